@@ -1,0 +1,273 @@
+// Package catalog names things: schemas, relations, types and functions, with
+// their IDs, shard IDs and dependencies.
+//
+// A Snapshot and its Items never change. DDL makes a new snapshot from an old
+// one, and replaces each item that it alters with a copy, so two snapshots
+// agree on an object exactly when they hold the same pointer.
+package catalog
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// Kind is a kind of object, spelt as mz_objects does.
+type Kind string
+
+// The kinds of object.
+const (
+	KindSchema           Kind = "schema"
+	KindTable            Kind = "table"
+	KindSource           Kind = "source"
+	KindView             Kind = "view"
+	KindMaterializedView Kind = "materialized-view"
+	KindSink             Kind = "sink"
+	KindIndex            Kind = "index"
+	KindSequence         Kind = "sequence"
+	KindType             Kind = "type"
+	KindFunction         Kind = "function"
+)
+
+// String is the kind's name in messages.
+func (k Kind) String() string {
+	if k == KindMaterializedView {
+		return "materialized view"
+	}
+	return string(k)
+}
+
+// Item is one object. Its JSON form is what the store keeps.
+type Item struct {
+	ID   repr.ID `json:"id"`
+	Kind Kind    `json:"kind"`
+	// Schema is zero for a schema.
+	Schema  repr.ID `json:"schema,omitempty"`
+	Name    string  `json:"name"`
+	Comment string  `json:"comment,omitempty"`
+	// Temporary marks a session's own schema and what is in it.
+	Temporary bool `json:"temporary,omitempty"`
+
+	// Uses are the objects that cannot be dropped without this one.
+	Uses []repr.ID `json:"uses,omitempty"`
+	// Owner is the object that takes this one along when it is dropped: an
+	// index's relation, a subsource's source, a serial column's table.
+	Owner repr.ID `json:"owner,omitempty"`
+
+	// Shard is set for whatever stores rows. It never changes.
+	Shard persist.ShardID `json:"shard,omitempty"`
+	// Start is the time from which a materialized view or sink follows its inputs.
+	Start repr.Time `json:"start,omitempty"`
+	// Columns are a relation's, by position. Dropped ones keep their place.
+	Columns     []Column     `json:"columns,omitempty"`
+	Constraints []Constraint `json:"constraints,omitempty"`
+
+	// Query defines a view, a materialized view or a sink.
+	Query    *Definition `json:"query,omitempty"`
+	Source   *Source     `json:"source,omitempty"`
+	Index    *Index      `json:"index,omitempty"`
+	Sequence *Sequence   `json:"sequence,omitempty"`
+	Enum     *repr.Enum  `json:"enum,omitempty"`
+	Function *Function   `json:"function,omitempty"`
+}
+
+// Column is one column of a relation.
+type Column struct {
+	Name    string      `json:"name"`
+	Type    *repr.Type  `json:"type"`
+	NotNull bool        `json:"not_null,omitempty"`
+	Default *Definition `json:"default,omitempty"`
+	// Identity is "always" or "by default" for an identity column.
+	Identity string `json:"identity,omitempty"`
+	// Sequence feeds a serial or identity column, which then has no Default.
+	Sequence repr.ID `json:"sequence,omitempty"`
+	// Fill is the value in rows that were stored before the column was added.
+	Fill    *repr.Datum `json:"fill,omitempty"`
+	Dropped bool        `json:"dropped,omitempty"`
+	Comment string      `json:"comment,omitempty"`
+}
+
+// Definition is stored SQL together with what its names meant when it was
+// written. Binding it again gives the same plan whatever was renamed since.
+type Definition struct {
+	SQL string `json:"sql"`
+	// Zone is the time zone in which it was written.
+	Zone string `json:"zone,omitempty"`
+	// References is nil in the system's own views, whose names never change.
+	References []Reference `json:"references,omitempty"`
+}
+
+// Reference is what one name in a Definition meant.
+type Reference struct {
+	Space Space `json:"space"`
+	// Name is as written, part by part. It is empty for the table of a CHECK.
+	Name []string `json:"name,omitempty"`
+	ID   repr.ID  `json:"id"`
+	// Columns are a relation's names by position, empty for a dropped one.
+	Columns []string `json:"columns,omitempty"`
+	// Reads are the positions of the columns that the definition names.
+	Reads []int `json:"reads,omitempty"`
+}
+
+// ConstraintKind is a kind of table constraint.
+type ConstraintKind string
+
+// The kinds of constraint.
+const (
+	PrimaryKey ConstraintKind = "primary key"
+	Unique     ConstraintKind = "unique"
+	Check      ConstraintKind = "check"
+	ForeignKey ConstraintKind = "foreign key"
+)
+
+// Action is what a change to a referenced row does to the rows that refer to it.
+type Action string
+
+// The referential actions.
+const (
+	NoAction   Action = ""
+	Restrict   Action = "restrict"
+	Cascade    Action = "cascade"
+	SetNull    Action = "set null"
+	SetDefault Action = "set default"
+)
+
+// Constraint is a rule on a table's rows. A unique index is one too.
+type Constraint struct {
+	Name      string         `json:"name"`
+	Kind      ConstraintKind `json:"kind"`
+	Positions []int          `json:"positions,omitempty"`
+	// Index is on Positions. It finds a key's duplicates, or the rows that refer to a key.
+	Index repr.ID     `json:"index,omitempty"`
+	Check *Definition `json:"check,omitempty"`
+	// References is a foreign key's table. Referenced[i] is what Positions[i]
+	// refers to, and they are in the order of that table's key.
+	References repr.ID `json:"references,omitempty"`
+	Referenced []int   `json:"referenced,omitempty"`
+	OnDelete   Action  `json:"on_delete,omitempty"`
+	OnUpdate   Action  `json:"on_update,omitempty"`
+}
+
+// Index is an arrangement of its item's Owner.
+type Index struct {
+	Positions []int `json:"positions"`
+}
+
+// Sequence is a generator of numbers. How far it has come is not in the catalog.
+type Sequence struct {
+	Type      *repr.Type `json:"type"`
+	Start     int64      `json:"start"`
+	Increment int64      `json:"increment"`
+	Min       int64      `json:"min"`
+	Max       int64      `json:"max"`
+	Cycle     bool       `json:"cycle,omitempty"`
+}
+
+// Function is a SQL function, which callers inline.
+type Function struct {
+	Args   []repr.Field `json:"args"`
+	Result *repr.Type   `json:"result"`
+	Strict bool         `json:"strict,omitempty"`
+	// Body is an expression over the arguments.
+	Body *Definition `json:"body"`
+}
+
+// Source says where a source's rows come from. A subsource has none of the
+// connectors set: its Owner's connector feeds it.
+type Source struct {
+	File      *FileSource      `json:"file,omitempty"`
+	Generator *GeneratorSource `json:"generator,omitempty"`
+	// Format is how a connector's bytes become rows.
+	Format *Format `json:"format,omitempty"`
+	// Outputs are the subsources, in the connector's order.
+	Outputs []repr.ID `json:"outputs,omitempty"`
+}
+
+// FileSource reads one file.
+type FileSource struct {
+	// Path is relative to the server's files folder.
+	Path string `json:"path"`
+	Tail bool   `json:"tail,omitempty"`
+}
+
+// GeneratorSource makes up its rows.
+type GeneratorSource struct {
+	// Name is "counter" or "auction".
+	Name           string        `json:"name"`
+	Tick           time.Duration `json:"tick"`
+	MaxCardinality int64         `json:"max_cardinality,omitempty"`
+}
+
+// Format is a source's encoding.
+type Format struct {
+	// Name is "text", "json" or "csv".
+	Name string `json:"name"`
+	// Header is whether a CSV file's first record names its columns.
+	Header bool `json:"header,omitempty"`
+	// Fields are, for each column, the JSON field or CSV heading that fills it.
+	// They are empty where columns go by position, or JSON goes whole into one.
+	Fields []string `json:"fields,omitempty"`
+	// Zone is the time zone of times that name none.
+	Zone string `json:"zone,omitempty"`
+}
+
+// Type names the connector, as mz_sources does.
+func (s *Source) Type() string {
+	switch {
+	case s.File != nil:
+		return "file"
+	case s.Generator != nil:
+		return "load-generator"
+	}
+	return "subsource"
+}
+
+// OID is the object's number in pg_catalog. A type's array has the next one.
+func (i *Item) OID() uint32 {
+	if i.ID.System() {
+		return 12000 + 2*uint32(-i.ID)
+	}
+	return 20000 + 2*uint32(i.ID)
+}
+
+// Readable reports whether a query can name the object in FROM.
+func (i *Item) Readable() bool {
+	return i.Kind.Space() == Relations && i.Kind != KindIndex && i.Kind != KindSequence
+}
+
+// Maintained reports whether a dataflow writes the object's shard.
+func (i *Item) Maintained() bool { return i.Kind == KindMaterializedView || i.Kind == KindSink }
+
+// Types is the type at each position.
+func (i *Item) Types() []*repr.Type {
+	types := make([]*repr.Type, len(i.Columns))
+	for p, column := range i.Columns {
+		types[p] = column.Type
+	}
+	return types
+}
+
+// Visible is the positions of the columns that have not been dropped.
+func (i *Item) Visible() []int {
+	positions := make([]int, 0, len(i.Columns))
+	for p, column := range i.Columns {
+		if !column.Dropped {
+			positions = append(positions, p)
+		}
+	}
+	return positions
+}
+
+// Position finds a column by name, or returns -1.
+func (i *Item) Position(name string) int {
+	return slices.IndexFunc(i.Columns, func(c Column) bool { return !c.Dropped && c.Name == name })
+}
+
+// Clone is a copy whose fields, columns and constraints may be changed.
+func (i *Item) Clone() *Item {
+	c := *i
+	c.Uses, c.Columns, c.Constraints = slices.Clone(i.Uses), slices.Clone(i.Columns), slices.Clone(i.Constraints)
+	return &c
+}

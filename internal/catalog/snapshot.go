@@ -1,0 +1,194 @@
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/repr"
+)
+
+// Space is a set of names within which each means one object, or one set of overloads.
+type Space string
+
+// The name spaces.
+const (
+	Schemas   Space = "schema"
+	Relations Space = "relation"
+	Types     Space = "type"
+	Functions Space = "function"
+)
+
+// Space is where objects of this kind have their names.
+func (k Kind) Space() Space {
+	switch k {
+	case KindSchema:
+		return Schemas
+	case KindType:
+		return Types
+	case KindFunction:
+		return Functions
+	}
+	return Relations
+}
+
+// The system's schemas. The store creates public, like any user's.
+const (
+	PgCatalog repr.ID = -(iota + 1)
+	MzCatalog
+	MzInternal
+	Introspection
+)
+
+type name struct {
+	space  Space
+	schema repr.ID
+	name   string
+}
+
+func (i *Item) key() name { return name{i.Kind.Space(), i.Schema, i.Name} }
+
+// Snapshot is the whole catalog at one moment.
+type Snapshot struct {
+	items map[repr.ID]*Item
+	names map[name][]*Item
+	// dependents lists, for an object, those that it contains, owns or is used by.
+	dependents map[repr.ID][]*Item
+}
+
+// Empty is the catalog with nothing in it.
+func Empty() *Snapshot {
+	return &Snapshot{items: map[repr.ID]*Item{}, names: map[name][]*Item{}, dependents: map[repr.ID][]*Item{}}
+}
+
+// Item finds an object, or returns nil.
+func (s *Snapshot) Item(id repr.ID) *Item { return s.items[id] }
+
+// Items is every object, by ID.
+func (s *Snapshot) Items() []*Item { return slices.SortedFunc(maps.Values(s.items), byID) }
+
+func byID(a, b *Item) int { return cmp.Compare(a.ID, b.ID) }
+
+// Named is the objects with a name in a schema: one at most, except for functions.
+func (s *Snapshot) Named(space Space, schema repr.ID, objectName string) []*Item {
+	return s.names[name{space, schema, objectName}]
+}
+
+// SchemaNamed finds a schema, or returns nil.
+func (s *Snapshot) SchemaNamed(schemaName string) *Item {
+	if found := s.Named(Schemas, 0, schemaName); len(found) > 0 {
+		return found[0]
+	}
+	return nil
+}
+
+// Dependents is the objects that an object contains, owns or is used by, by ID.
+func (s *Snapshot) Dependents(id repr.ID) []*Item { return s.dependents[id] }
+
+// Indexes is the indexes on a relation.
+func (s *Snapshot) Indexes(relation repr.ID) []*Item {
+	var indexes []*Item
+	for _, item := range s.dependents[relation] {
+		if item.Kind == KindIndex {
+			indexes = append(indexes, item)
+		}
+	}
+	return indexes
+}
+
+// FullName is schema.name.
+func (s *Snapshot) FullName(item *Item) string {
+	if schema := s.items[item.Schema]; schema != nil {
+		return schema.Name + "." + item.Name
+	}
+	return item.Name
+}
+
+// needs is the objects of which the item is a dependent.
+func (i *Item) needs() []repr.ID {
+	ids := append([]repr.ID{i.Schema, i.Owner}, i.Uses...)
+	slices.Sort(ids)
+	return slices.DeleteFunc(slices.Compact(ids), func(id repr.ID) bool { return id == 0 || id == i.ID })
+}
+
+// Change is one object's difference between two snapshots. Old is nil for a
+// creation, and New for a drop.
+type Change struct{ Old, New *Item }
+
+// ID is the object that changes.
+func (c Change) ID() repr.ID { return cmp.Or(c.New, c.Old).ID }
+
+// With is the snapshot in which the items are added, or replace those with their IDs.
+func (s *Snapshot) With(items ...*Item) *Snapshot {
+	next := s.clone()
+	for _, item := range items {
+		next.remove(item.ID)
+		next.add(item)
+	}
+	return next
+}
+
+// Without is the snapshot in which the objects are gone.
+func (s *Snapshot) Without(ids ...repr.ID) *Snapshot {
+	next := s.clone()
+	for _, id := range ids {
+		next.remove(id)
+	}
+	return next
+}
+
+func (s *Snapshot) clone() *Snapshot {
+	return &Snapshot{maps.Clone(s.items), maps.Clone(s.names), maps.Clone(s.dependents)}
+}
+
+func (s *Snapshot) add(item *Item) {
+	s.items[item.ID] = item
+	link(s.names, item.key(), item)
+	for _, id := range item.needs() {
+		link(s.dependents, id, item)
+	}
+}
+
+func (s *Snapshot) remove(id repr.ID) {
+	item := s.items[id]
+	if item == nil {
+		return
+	}
+	delete(s.items, id)
+	unlink(s.names, item.key(), item)
+	for _, id := range item.needs() {
+		unlink(s.dependents, id, item)
+	}
+}
+
+// link and unlink copy a list, because older snapshots share it.
+func link[K comparable](lists map[K][]*Item, key K, item *Item) {
+	at, _ := slices.BinarySearchFunc(lists[key], item, byID)
+	lists[key] = slices.Insert(slices.Clip(lists[key]), at, item)
+}
+
+func unlink[K comparable](lists map[K][]*Item, key K, item *Item) {
+	if lists[key] = slices.DeleteFunc(slices.Clone(lists[key]), func(i *Item) bool { return i == item }); len(lists[key]) == 0 {
+		delete(lists, key)
+	}
+}
+
+// ChangesSince is what turns base into s, by ID.
+func (s *Snapshot) ChangesSince(base *Snapshot) []Change {
+	if s == base {
+		return nil
+	}
+	var changes []Change
+	for id, item := range s.items {
+		if old := base.items[id]; old != item {
+			changes = append(changes, Change{old, item})
+		}
+	}
+	for id, old := range base.items {
+		if s.items[id] == nil {
+			changes = append(changes, Change{Old: old})
+		}
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.ID(), b.ID()) })
+	return changes
+}

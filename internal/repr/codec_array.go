@@ -1,0 +1,3 @@
+package repr
+
+type arrayCodec struct{ codec }

@@ -1,0 +1,5 @@
+package repr
+
+type jsonCodec struct{ codec }
+
+type jsonbCodec struct{ codec }

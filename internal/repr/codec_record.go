@@ -1,0 +1,3 @@
+package repr
+
+type recordCodec struct{ codec }

@@ -1,0 +1,8 @@
+// Package repr is how values look: their types, the column vectors and
+// batches that carry them, their keys, and PostgreSQL's text and binary forms.
+//
+// Every value is either one machine word or a run of bytes, so code that only
+// moves, hashes or stores rows needs no types. Two rows are identical when
+// their bits are: 1.0 and 1.00 are different rows. SQL's equality and order
+// are those of the values' keys.
+package repr
