@@ -96,13 +96,13 @@ type Definition struct {
 	// Zone is the time zone in which it was written.
 	Zone string `json:"zone,omitempty"`
 	// References is nil in the system's own views, whose names never change.
-	References []Reference `json:"references,omitempty"`
+	References []Reference `json:"references,omitzero"`
 }
 
 // Reference is what one name in a Definition meant.
 type Reference struct {
 	Space Space `json:"space"`
-	// Name is as written, part by part. It is empty for the table of a CHECK.
+	// Name is as written, part by part. The first reference of a CHECK is its table.
 	Name []string `json:"name,omitempty"`
 	ID   repr.ID  `json:"id"`
 	// Columns are a relation's names by position, empty for a dropped one.
@@ -170,7 +170,7 @@ type Function struct {
 	Args   []repr.Field `json:"args"`
 	Result *repr.Type   `json:"result"`
 	Strict bool         `json:"strict,omitempty"`
-	// Body is an expression over the arguments.
+	// Body is an expression over the arguments, or a query whose first row is the result.
 	Body *Definition `json:"body"`
 }
 
