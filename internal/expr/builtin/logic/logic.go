@@ -1,0 +1,119 @@
+// Package logic is the functions that work on values of any type: comparisons,
+// tests for NULL, and the planner's own predicates.
+//
+// Every comparison here agrees with the keys of its arguments.
+package logic
+
+import (
+	"encoding/json"
+
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+)
+
+// Funcs is the family's rows of the function table.
+func Funcs() []*expr.Func {
+	not := predicate("not", expr.Stateless(negate), repr.Bool)
+	not.TakesNulls = false
+	in := predicate("in_list", inList, repr.AnyElement, repr.AnyElement)
+	in.Variadic = true
+	return append(comparisons(),
+		not, in,
+		predicate("is_null", expr.Stateless(isNull), repr.Any),
+		predicate("is_true", expr.Stateless(isTrue), repr.Bool),
+		predicate("not_distinct", notDistinct, repr.AnyElement, repr.AnyElement),
+		&expr.Func{Name: "fail", Syntax: expr.Internal, Args: []*repr.Type{repr.Text}, Result: repr.Any, Eval: expr.Stateless(fail)},
+		extreme("greatest", +1).Described("The greatest of the arguments that are not NULL."),
+		extreme("least", -1).Described("The least of the arguments that are not NULL."),
+		countNulls("num_nulls", true).Described("How many of the arguments are NULL."),
+		countNulls("num_nonnulls", false).Described("How many of the arguments are not NULL."),
+		typeOf(repr.Any).Described("The name of the argument's type, as text."),
+		typeOf(repr.Unknown),
+	)
+}
+
+func predicate(name string, eval expr.Implementation, args ...*repr.Type) *expr.Func {
+	return &expr.Func{Name: name, Syntax: expr.Internal, Args: args, Result: repr.Bool, TakesNulls: true, Total: true, Eval: eval}
+}
+
+func negate(args []repr.Vector, out *expr.Output) {
+	for _, word := range args[0].Words[:out.Rows] {
+		out.Words = append(out.Words, word^1)
+	}
+}
+
+func isNull(args []repr.Vector, out *expr.Output) {
+	for i := range out.Rows {
+		out.Words = append(out.Words, int64(bit(args[0].IsNull(i))))
+	}
+}
+
+// isTrue only drops the NULL marks, since the word of a NULL is zero.
+func isTrue(args []repr.Vector, out *expr.Output) {
+	out.Words = append(out.Words, args[0].Words[:out.Rows]...)
+}
+
+// inList reads its list from the first row that it sees: the list is constants.
+func inList(site *expr.Site) expr.Kernel {
+	var (
+		types   = site.Args[:1]
+		set     *repr.RowSet
+		hasNull bool
+		ids     []int32
+	)
+	return func(args []repr.Vector, out *expr.Output) {
+		if set == nil {
+			values := repr.NewVector(types[0], len(args)-1)
+			for c := 1; c < len(args); c++ {
+				values.Append(args[c].Datum(0))
+			}
+			set, hasNull = &repr.RowSet{}, values.HasNulls()
+			ids = set.Insert(ids, repr.Canonical(types, []repr.Vector{values}), values.Len())
+		}
+		ids = set.Find(ids, repr.Canonical(types, args[:1]), out.Rows)
+		for i, id := range ids {
+			if args[0].IsNull(i) || id < 0 && hasNull {
+				out.AppendNull()
+			} else {
+				out.AppendBool(id >= 0)
+			}
+		}
+	}
+}
+
+// fail raises the error that its constant argument spells in JSON.
+func fail(args []repr.Vector, out *expr.Output) {
+	failure := &sqlerr.Error{}
+	if err := json.Unmarshal(args[0].Bytes(0), failure); err != nil {
+		failure = sqlerr.From(err)
+	}
+	for range out.Rows {
+		out.Fail(failure)
+	}
+}
+
+func countNulls(name string, null bool) *expr.Func {
+	return &expr.Func{
+		Name: name, Args: []*repr.Type{repr.Any}, Variadic: true, Result: repr.Int4, TakesNulls: true, Total: true,
+		Eval: expr.Stateless(func(args []repr.Vector, out *expr.Output) {
+			for i := range out.Rows {
+				count := 0
+				for c := range args {
+					count += bit(args[c].IsNull(i) == null)
+				}
+				out.AppendWord(int64(count))
+			}
+		}),
+	}
+}
+
+func typeOf(t *repr.Type) *expr.Func {
+	return &expr.Func{
+		Name: "pg_typeof", Args: []*repr.Type{t}, Result: repr.Text, TakesNulls: true, Total: true,
+		Eval: func(site *expr.Site) expr.Kernel {
+			name := repr.TextDatum(site.Args[0].String())
+			return func(_ []repr.Vector, out *expr.Output) { out.Vector = repr.Repeat(repr.Text, name, out.Rows) }
+		},
+	}
+}
