@@ -1,0 +1,81 @@
+package numbers
+
+import "github.com/mzlite/mzlite/internal/expr"
+
+var manual = map[string]string{
+	"+":   "Adds two numbers; before a number, leaves it as it is.",
+	"-":   "Subtracts one number from another; before a number, negates it.",
+	"*":   "Multiplies two numbers.",
+	"/":   "Divides one number by another; a quotient of integers is cut toward zero.",
+	"%":   "The remainder of a division, with the sign of the dividend.",
+	"^":   "Raises a number to a power.",
+	"@":   "The absolute value.",
+	"|/":  "The square root.",
+	"||/": "The cube root.",
+	"&":   "The bits that are set in both integers.",
+	"|":   "The bits that are set in either integer.",
+	"#":   "The bits that are set in just one of two integers.",
+	"~":   "Before an integer, inverts its bits.",
+	"<<":  "Shifts an integer's bits to the left.",
+	">>":  "Shifts an integer's bits to the right, keeping its sign.",
+
+	"abs":             "The absolute value.",
+	"cbrt":            "The cube root.",
+	"ceil":            "The least integer that is not below the number.",
+	"ceiling":         "The same as ceil.",
+	"degrees":         "Converts radians to degrees.",
+	"div":             "The integer part of a quotient.",
+	"exp":             "Raises e to a power.",
+	"factorial":       "The product of the integers from 1 to the number.",
+	"floor":           "The greatest integer that is not above the number.",
+	"gcd":             "The greatest common divisor.",
+	"generate_series": "The values from a start to a stop, by a step that defaults to 1.",
+	"lcm":             "The least common multiple.",
+	"ln":              "The natural logarithm.",
+	"log":             "The logarithm to base 10, or with two arguments, of the second to the base of the first.",
+	"log10":           "The logarithm to base 10.",
+	"min_scale":       "The fewest digits after the point that hold the value.",
+	"mod":             "The remainder of a division, with the sign of the dividend.",
+	"pi":              "The ratio of a circle's circumference to its diameter.",
+	"pow":             "The same as power.",
+	"power":           "Raises a number to a power.",
+	"radians":         "Converts degrees to radians.",
+	"random":          "A random number that is at least 0 and less than 1.",
+	"round":           "Rounds to an integer or to a scale; halves go away from zero for numerics, and to even for floats.",
+	"scale":           "The number of digits after the point.",
+	"sign":            "-1, 0 or 1, as the number is negative, zero or positive.",
+	"sqrt":            "The square root.",
+	"trim_scale":      "The same value without trailing zeros after the point.",
+	"trunc":           "Cuts toward zero, to an integer or to a scale.",
+	"width_bucket":    "The number of the histogram bucket that a value falls in; 0 is below the first.",
+
+	"sin":    "The sine of an angle in radians.",
+	"cos":    "The cosine of an angle in radians.",
+	"tan":    "The tangent of an angle in radians.",
+	"cot":    "The cotangent of an angle in radians.",
+	"asin":   "The inverse sine, in radians.",
+	"acos":   "The inverse cosine, in radians.",
+	"atan":   "The inverse tangent, in radians.",
+	"atan2":  "The angle of the point with the given y and x, in radians.",
+	"sind":   "The sine of an angle in degrees.",
+	"cosd":   "The cosine of an angle in degrees.",
+	"tand":   "The tangent of an angle in degrees.",
+	"cotd":   "The cotangent of an angle in degrees.",
+	"asind":  "The inverse sine, in degrees.",
+	"acosd":  "The inverse cosine, in degrees.",
+	"atand":  "The inverse tangent, in degrees.",
+	"atan2d": "The angle of the point with the given y and x, in degrees.",
+	"sinh":   "The hyperbolic sine.",
+	"cosh":   "The hyperbolic cosine.",
+	"tanh":   "The hyperbolic tangent.",
+	"asinh":  "The inverse hyperbolic sine.",
+	"acosh":  "The inverse hyperbolic cosine.",
+	"atanh":  "The inverse hyperbolic tangent.",
+}
+
+func described(funcs []*expr.Func) []*expr.Func {
+	for _, f := range funcs {
+		f.Doc = manual[f.Name]
+	}
+	return funcs
+}
