@@ -16,7 +16,7 @@ import (
 
 // Funcs is the family's rows of the function table.
 func Funcs() []*expr.Func {
-	return described(slices.Concat(integerFuncs(), floatFuncs(), numericFuncs(), casts(), buckets(), series()))
+	return described(slices.Concat(integerFuncs(), floatFuncs(), mathFuncs(), numericFuncs(), casts(), buckets(), series()))
 }
 
 var (
