@@ -1,0 +1,119 @@
+package catalog
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// The IDs of the registers: the system's stored relations, which have rows for
+// each object and lose them when it is dropped. They are part of the format.
+const (
+	ObjectsRegister repr.ID = -(iota + 10)
+	SourceOffsetsRegister
+	SourceCheckpointsRegister
+	SourceStatisticsRegister
+	SourceStatusesRegister
+	SinkStatisticsRegister
+	SequencesRegister
+)
+
+// InputsGroup is the key of the group that holds tables, sources and registers.
+// Each materialized view and sink is a group under its shard's ID.
+const InputsGroup = "inputs"
+
+// Group is the key of the group that holds the item's shard.
+func (i *Item) Group() string {
+	if i.Maintained() {
+		return string(i.Shard)
+	}
+	return InputsGroup
+}
+
+// StoredWidth is how many columns the item's shard has. What a dataflow writes
+// has one more, last, which is NULL except in the rows that are errors.
+func (i *Item) StoredWidth() int {
+	if i.Maintained() {
+		return len(i.Columns) + 1
+	}
+	return len(i.Columns)
+}
+
+// Fill supplies a column for rows that were stored before it was added.
+func (i *Item) Fill(position, rows int) repr.Vector {
+	column, value := i.Columns[position], repr.Null
+	if column.Fill != nil {
+		value = *column.Fill
+	}
+	return repr.Repeat(column.Type, value, rows)
+}
+
+// Register declares a register. Its first column, id, is the object that a row belongs to.
+func Register(id repr.ID, registerName string, columns ...Column) *Item {
+	return &Item{
+		ID: id, Kind: KindSource, Schema: MzInternal, Name: registerName,
+		Shard:   persist.ShardID(fmt.Sprintf("s00000000-0000-0000-0000-%012d", -id)),
+		Columns: append([]Column{{Name: "id", Type: repr.Text, NotNull: true}}, columns...),
+	}
+}
+
+// Objects is the catalog itself, as a collection.
+var Objects = Register(ObjectsRegister, "mz_catalog_raw",
+	Column{Name: "oid", Type: repr.OID},
+	Column{Name: "schema_id", Type: repr.Text},
+	Column{Name: "name", Type: repr.Text},
+	Column{Name: "type", Type: repr.Text},
+	Column{Name: "subtype", Type: repr.Text},
+	Column{Name: "shard_id", Type: repr.Text},
+	Column{Name: "definition", Type: repr.JSON},
+)
+
+// SystemSchemas are the schemas that every store has.
+func SystemSchemas() []*Item {
+	return []*Item{
+		{ID: PgCatalog, Kind: KindSchema, Name: "pg_catalog"},
+		{ID: MzCatalog, Kind: KindSchema, Name: "mz_catalog"},
+		{ID: MzInternal, Kind: KindSchema, Name: "mz_internal"},
+		{ID: Introspection, Kind: KindSchema, Name: "introspection"},
+	}
+}
+
+// Row is the item's row in Objects.
+func (i *Item) Row() []repr.Datum {
+	definition, err := json.Marshal(i)
+	if err != nil {
+		panic(fmt.Sprintf("item %s cannot be stored: %v", i.ID, err))
+	}
+	var schema, subtype string
+	if i.Schema != 0 {
+		schema = i.Schema.String()
+	}
+	switch {
+	case i.Source != nil:
+		subtype = i.Source.Type()
+	case i.Kind == KindSource:
+		subtype = "log"
+	case i.Kind == KindSink:
+		subtype = "persist"
+	}
+	optional := func(text string) repr.Datum {
+		return repr.Datum{Bytes: []byte(text), Null: text == ""}
+	}
+	return []repr.Datum{
+		repr.TextDatum(i.ID.String()), repr.IntDatum(int64(i.OID())), optional(schema), repr.TextDatum(i.Name),
+		repr.TextDatum(string(i.Kind)), optional(subtype), optional(string(i.Shard)), {Bytes: definition},
+	}
+}
+
+// Decode reads the items in rows of Objects.
+func Decode(rows repr.Batch) ([]*Item, error) {
+	items := make([]*Item, rows.Len())
+	for i := range items {
+		if err := json.Unmarshal(rows.Cols[len(Objects.Columns)-1].Bytes(i), &items[i]); err != nil {
+			return nil, fmt.Errorf("the catalog's entry for %s is damaged: %w", rows.Cols[0].Bytes(i), err)
+		}
+	}
+	return items, nil
+}

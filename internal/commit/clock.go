@@ -1,0 +1,67 @@
+package commit
+
+import (
+	"sync"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+)
+
+const (
+	// Every durable write stores a ceiling this far past the wall clock. Below
+	// it time may pass in memory, since a restart resumes above it.
+	ceilingLead = repr.Second
+	// While the store's time is ahead of the wall clock, the lead is only this,
+	// so that quick restarts do not push it further and further ahead.
+	leastLead = 10 * repr.Millisecond
+)
+
+// WallClock is the system's time.
+func WallClock() repr.Time { return repr.Time(time.Now().UnixMicro()) }
+
+// clock hands out times, and moves the inputs' upper.
+type clock struct {
+	wall   func() repr.Time
+	inputs *collections.Frontier
+
+	lock    sync.Mutex
+	ceiling repr.Time
+	// writing is the time of the write under way, or zero.
+	writing repr.Time
+}
+
+// begin chooses the next write's time, and the ceiling to store with it.
+func (c *clock) begin(notBefore repr.Time) (at, ceiling repr.Time) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	wall := c.wall()
+	c.writing = max(wall, notBefore, c.inputs.Latest()+1)
+	return c.writing, max(c.ceiling, wall+ceilingLead, c.writing+leastLead)
+}
+
+// finish announces the write under way.
+func (c *clock) finish(ceiling repr.Time) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.inputs.Advance(c.writing)
+	c.writing, c.ceiling = 0, ceiling
+}
+
+// abandon gives up a write that did not happen.
+func (c *clock) abandon() {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.writing = 0
+}
+
+// pass completes the times through t without a write, if it may.
+func (c *clock) pass(t repr.Time) bool {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if t > c.ceiling || c.writing != 0 && c.writing <= t {
+		return c.inputs.Latest() >= t
+	}
+	c.inputs.Advance(t)
+	return true
+}

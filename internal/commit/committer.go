@@ -1,0 +1,287 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// heartbeat is the longest that other processes go without news of the upper.
+const heartbeat = 500 * time.Millisecond
+
+var errStopped = sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down")
+
+// Committer is the one writer of the inputs. Any goroutine may use it.
+type Committer struct {
+	group     *persist.Group
+	set       *collections.Set
+	onChange  func(*catalog.Snapshot, []catalog.Change)
+	clock     clock
+	registers registers
+	locks     lockTable
+	catalog   atomic.Pointer[timedCatalog]
+	lastID    atomic.Int64
+
+	queueLock sync.Mutex
+	queue     []*request
+	riders    map[slot]Put
+	closed    bool
+	waiting   chan struct{}
+
+	stop     context.CancelFunc
+	stopped  chan struct{}
+	closeErr error
+}
+
+type timedCatalog struct {
+	*catalog.Snapshot
+	changed repr.Time
+}
+
+type request struct {
+	txn  *Txn
+	at   repr.Time
+	done chan error
+}
+
+// NewID gives out an ID that no object has had.
+func (c *Committer) NewID() repr.ID { return repr.ID(c.lastID.Add(1)) }
+
+// Catalog is the latest catalog.
+func (c *Committer) Catalog() *catalog.Snapshot { return c.catalog.Load().Snapshot }
+
+// Shard is where a table or source keeps its rows, also before it is committed.
+func (c *Committer) Shard(item *catalog.Item) *persist.Shard { return c.group.Shard(item.Shard) }
+
+// Begin takes the latest time, a hold on it, and the catalog as of that time.
+func (c *Committer) Begin(handle *collections.Handle) (repr.Time, *catalog.Snapshot) {
+	t := handle.Acquire()
+	current := c.catalog.Load()
+	if current.changed > t {
+		// The DDL is durable, and the committer is about to announce its time.
+		t = current.changed
+		_ = c.set.Inputs.Await(context.Background(), t)
+	}
+	return t, current.Snapshot
+}
+
+// Now is the wall clock or, if it is later, the latest time.
+func (c *Committer) Now() repr.Time { return max(c.clock.wall(), c.set.Inputs.Latest()) }
+
+// Pass waits until no write can come at or before t, which is at most a
+// millisecond after Now. As a rule that takes no write.
+func (c *Committer) Pass(ctx context.Context, t repr.Time) error {
+	if c.set.Inputs.Latest() >= t {
+		return nil
+	}
+	// Waiting for the wall clock keeps the store's time from outrunning it.
+	time.Sleep(time.Duration(min(t-c.clock.wall(), repr.Millisecond)) * time.Microsecond)
+	if c.clock.pass(t) {
+		return nil
+	}
+	_, err := c.Commit(ctx, &Txn{notBefore: t})
+	return err
+}
+
+// Commit makes a transaction durable and visible, and returns its time. ctx
+// can end the waits that come before it is handed to the committer.
+func (c *Committer) Commit(ctx context.Context, txn *Txn) (repr.Time, error) {
+	written := make([]repr.ID, 0, len(txn.Writes))
+	for _, w := range txn.Writes {
+		if err := w.Draft.Stage(ctx); err != nil {
+			return 0, err
+		}
+		if collection := c.set.Get(w.ID); collection != nil {
+			if err := collection.Throttle(ctx); err != nil {
+				return 0, err
+			}
+			written = append(written, w.ID)
+		}
+	}
+	if txn.Locked == nil {
+		shared, err := c.locks.acquire(ctx, written, 1)
+		if err != nil {
+			return 0, err
+		}
+		defer shared.Release()
+	}
+
+	r := &request{txn: txn, done: make(chan error, 1)}
+	c.queueLock.Lock()
+	closed := c.closed
+	if !closed {
+		c.queue = append(c.queue, r)
+	}
+	c.queueLock.Unlock()
+	if closed {
+		return 0, errStopped
+	}
+	select {
+	case c.waiting <- struct{}{}:
+	default:
+	}
+	err := <-r.done
+	return r.at, err
+}
+
+// Ride adds a Put to the next commit that writes to a table or source. It is
+// for counters that would otherwise count their own changes for ever.
+func (c *Committer) Ride(put Put) {
+	c.queueLock.Lock()
+	defer c.queueLock.Unlock()
+	if c.riders == nil {
+		c.riders = map[slot]Put{}
+	}
+	c.riders[slot{put.Register, put.Object}] = put
+}
+
+// Close commits what is waiting, publishes the upper, and stops.
+func (c *Committer) Close() error {
+	c.stop()
+	<-c.stopped
+	return c.closeErr
+}
+
+func (c *Committer) run(ctx context.Context) {
+	defer close(c.stopped)
+	ticker := time.NewTicker(heartbeat)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-c.waiting:
+			if members := c.take(false); len(members) > 0 {
+				_ = c.write(ctx, members, false) // Each member hears of a failure.
+			}
+		case <-ticker.C:
+			_ = c.write(ctx, c.take(false), false) // The next heartbeat tries again.
+		case <-ctx.Done():
+			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+			c.closeErr = c.write(last, c.take(true), true)
+			cancel()
+			return
+		}
+	}
+}
+
+// take empties the queue. The riders come along if there is user data, or no later chance.
+func (c *Committer) take(closing bool) []*request {
+	c.queueLock.Lock()
+	defer c.queueLock.Unlock()
+	members := c.queue
+	c.queue, c.closed = nil, closing
+	carried := closing
+	for _, member := range members {
+		carried = carried || len(member.txn.Writes) > 0
+	}
+	if carried && len(c.riders) > 0 {
+		riding := &Txn{}
+		for _, put := range c.riders {
+			riding.Puts = append(riding.Puts, put)
+		}
+		c.riders, members = nil, append(members, &request{txn: riding, done: make(chan error, 1)})
+	}
+	return members
+}
+
+// write commits the valid members at one time, and answers them all.
+func (c *Committer) write(ctx context.Context, members []*request, closing bool) error {
+	base := c.Catalog()
+	snapshot, notBefore := base, repr.Time(0)
+	if closing {
+		notBefore = (c.Now() + 1).Ceil()
+	}
+	valid := members[:0]
+	for _, member := range members {
+		next, err := c.validate(ctx, member.txn, valid, snapshot)
+		if err != nil {
+			member.done <- err
+			continue
+		}
+		snapshot, notBefore, valid = next, max(notBefore, member.txn.notBefore), append(valid, member)
+	}
+	if len(valid) == 0 && len(members) > 0 && !closing {
+		return nil
+	}
+
+	at, ceiling := c.clock.begin(notBefore)
+	if closing {
+		// No time will pass in memory, so the next start need not skip any.
+		ceiling = at
+	}
+	err := c.append(ctx, valid, snapshot.ChangesSince(base), &timedCatalog{snapshot, at}, ceiling)
+	switch {
+	case errors.Is(err, persist.ErrInDoubt):
+		// The time stays taken, so nothing can be read as if the write had failed.
+		err = sqlerr.New(sqlerr.StatementCompletionUnknown, "%v", err)
+	case err != nil:
+		c.clock.abandon()
+	}
+	for _, member := range valid {
+		member.at = at
+		member.done <- err
+	}
+	return err
+}
+
+func (c *Committer) append(ctx context.Context, members []*request, changes []catalog.Change, next *timedCatalog, ceiling repr.Time) error {
+	at := next.changed
+	a := persist.Append{Expect: c.group.Upper(), Upper: at + 1, Note: note{ceiling, repr.ID(c.lastID.Load())}.encode()}
+	var edit registerEdit
+	var changed []repr.ID
+	for _, member := range members {
+		for _, w := range member.txn.Writes {
+			a.Writes, changed = append(a.Writes, persist.Write{Time: at, Draft: w.Draft}), append(changed, w.ID)
+		}
+		for _, put := range member.txn.Puts {
+			if next.Item(put.Object) != nil {
+				edit.set(slot{put.Register, put.Object}, put.Rows(at))
+			}
+		}
+	}
+	for _, change := range changes {
+		c.registers.change(&edit, change)
+		if old := change.Old; change.New == nil && old.Shard != "" && !old.Maintained() {
+			a.Drop = append(a.Drop, c.Shard(old))
+		}
+	}
+	ours := len(a.Writes)
+	err := c.registers.updates(&edit, func(register *catalog.Item, updates repr.Batch) error {
+		draft := c.Shard(register).Draft()
+		a.Writes, changed = append(a.Writes, persist.Write{Time: at, Draft: draft}), append(changed, register.ID)
+		if err := draft.Add(ctx, updates); err != nil {
+			return err
+		}
+		return draft.Stage(ctx)
+	})
+	if err == nil {
+		err = c.group.CompareAndAppend(ctx, a)
+	}
+	if err != nil {
+		for _, w := range a.Writes[ours:] {
+			w.Draft.Discard()
+		}
+		return err
+	}
+
+	c.registers.apply(&edit)
+	if len(changes) > 0 {
+		c.track(changes)
+		c.onChange(next.Snapshot, changes)
+		c.catalog.Store(next)
+	}
+	c.clock.finish(ceiling)
+	for _, id := range changed {
+		if collection := c.set.Get(id); collection != nil {
+			collection.Wake()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package commit
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+type rows = [][]repr.Datum
+
+type slot struct{ register, object repr.ID }
+
+// registers knows each register's current rows, so that a Put can retract them.
+// Only the committer changes it.
+type registers struct {
+	items []*catalog.Item
+	lock  sync.RWMutex
+	rows  map[slot]rows
+}
+
+// ReadRegister gives a register's rows as they are in a group, consolidated.
+func ReadRegister(ctx context.Context, inputs *persist.Group, register *catalog.Item) (repr.Batch, error) {
+	version := inputs.Shard(register.Shard).Version()
+	defer version.Release()
+	all, read := repr.NewBatch(register.Types(), 0), persist.Read{Columns: register.Visible(), Fill: register.Fill}
+	err := version.Scan(ctx, repr.EndOfTime, read, func(b repr.Batch) error {
+		all.AppendBatch(b)
+		return nil
+	})
+	return all, err
+}
+
+func (r *registers) load(ctx context.Context, inputs *persist.Group, register *catalog.Item) error {
+	all, err := ReadRegister(ctx, inputs, register)
+	for i, diff := range all.Diffs {
+		row := all.Row(i)
+		key := slot{register.ID, repr.ParseID(string(row[0].Bytes))}
+		r.rows[key] = append(r.rows[key], slices.Repeat(rows{row[1:]}, int(diff))...)
+	}
+	r.items = append(r.items, register)
+	return err
+}
+
+// Rows is an object's rows in a register, without their id, as last committed.
+func (c *Committer) Rows(register, object repr.ID) [][]repr.Datum {
+	c.registers.lock.RLock()
+	defer c.registers.lock.RUnlock()
+	return c.registers.rows[slot{register, object}]
+}
+
+// registerEdit is what one commit does to the registers.
+type registerEdit struct {
+	order []slot
+	rows  map[slot]rows
+}
+
+func (e *registerEdit) set(key slot, value rows) {
+	if e.rows == nil {
+		e.rows = map[slot]rows{}
+	}
+	if _, seen := e.rows[key]; !seen {
+		e.order = append(e.order, key)
+	}
+	e.rows[key] = value
+}
+
+func (r *registers) change(e *registerEdit, change catalog.Change) {
+	if change.New != nil {
+		e.set(slot{catalog.ObjectsRegister, change.New.ID}, rows{change.New.Row()[1:]})
+		return
+	}
+	for _, register := range r.items {
+		e.set(slot{register.ID, change.Old.ID}, nil)
+	}
+}
+
+// updates is, for each register, the updates that carry out an edit.
+func (r *registers) updates(e *registerEdit, each func(*catalog.Item, repr.Batch) error) error {
+	for _, register := range r.items {
+		var b repr.Batch
+		add := func(object repr.ID, diff int64, these, unless rows) {
+			for _, row := range these {
+				if slices.ContainsFunc(unless, func(other []repr.Datum) bool { return slices.EqualFunc(row, other, repr.Datum.Identical) }) {
+					continue
+				}
+				if b.Cols == nil {
+					b = repr.NewBatch(register.Types(), 2)
+				}
+				b.AppendRow(diff, append([]repr.Datum{repr.TextDatum(object.String())}, row...)...)
+			}
+		}
+		for _, key := range e.order {
+			if key.register == register.ID {
+				add(key.object, -1, r.rows[key], e.rows[key])
+				add(key.object, 1, e.rows[key], r.rows[key])
+			}
+		}
+		if b.Len() > 0 {
+			if err := each(register, b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *registers) apply(e *registerEdit) {
+	if len(e.order) == 0 {
+		return
+	}
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	for key, value := range e.rows {
+		if r.rows[key] = value; len(value) == 0 {
+			delete(r.rows, key)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package commit
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// Txn is all that one transaction asks to have committed.
+type Txn struct {
+	// ReadTime is when Reads were made. The caller holds it until Commit returns.
+	ReadTime repr.Time
+	Reads    []Read
+	// Used are the catalog's entries that the transaction relied on.
+	Used    []*catalog.Item
+	Changes []catalog.Change
+	Writes  []Write
+	Puts    []Put
+	// Locked, if set, is the write locks that the caller holds.
+	Locked *Locks
+
+	notBefore repr.Time
+}
+
+// Read is part of an input that a transaction depends on.
+type Read struct {
+	Collection *collections.Collection
+	Name       string
+	Columns    persist.Read
+	// Touches reports whether any of the updates is in that part. Nil is the whole.
+	Touches func(updates repr.Batch) bool
+}
+
+// Write is updates to a table or source. Commit empties the draft if it succeeds.
+type Write struct {
+	ID    repr.ID
+	Draft *persist.Draft
+}
+
+// Put replaces an object's rows in a register.
+type Put struct {
+	Register, Object repr.ID
+	// Rows gives the rows, without their id, for the commit's time.
+	Rows func(at repr.Time) [][]repr.Datum
+}
+
+// PutRow makes one row an object's only row in a register.
+func PutRow(register, object repr.ID, row ...repr.Datum) Put {
+	return Put{register, object, func(repr.Time) [][]repr.Datum { return [][]repr.Datum{row} }}
+}
+
+var errTouched = errors.New("touched")
+
+// validate checks a transaction against what has committed since it read, and
+// against the members of this commit that come before it. It returns the
+// catalog as the transaction leaves it.
+func (c *Committer) validate(ctx context.Context, txn *Txn, earlier []*request, snapshot *catalog.Snapshot) (*catalog.Snapshot, error) {
+	for _, item := range txn.Used {
+		if snapshot.Item(item.ID) != item {
+			return nil, catalog.Conflict(item)
+		}
+	}
+	for _, read := range txn.Reads {
+		err := read.check(ctx, txn.ReadTime, c.set.Inputs.Latest(), earlier)
+		if errors.Is(err, errTouched) {
+			return nil, sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent update").
+				WithDetail("Rows of %q that this transaction read have changed.", read.Name).
+				WithHint("The transaction might succeed if retried.")
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if len(txn.Changes) > 0 {
+		return snapshot.Rebase(txn.Changes)
+	}
+	for _, w := range txn.Writes {
+		if snapshot.Item(w.ID) == nil {
+			return nil, collections.ErrDropped
+		}
+	}
+	return snapshot, nil
+}
+
+func (r *Read) check(ctx context.Context, readTime, latest repr.Time, earlier []*request) error {
+	var members []persist.Run
+	for _, member := range earlier {
+		for _, w := range member.txn.Writes {
+			if w.ID == r.Collection.ID && w.Draft.Len() > 0 {
+				members = append(members, w.Draft.At(latest+1))
+			}
+		}
+	}
+	switch {
+	case members == nil && !r.Collection.ChangedAfter(readTime):
+		return nil
+	case r.Touches == nil:
+		return errTouched
+	}
+	version, err := r.Collection.Version()
+	if err != nil {
+		return err
+	}
+	defer version.Release()
+	return version.Plus(members).Changes(ctx, readTime, latest+1, r.Columns, func(updates repr.Batch) error {
+		if r.Touches(updates) {
+			return errTouched
+		}
+		return nil
+	})
+}

@@ -1,0 +1,194 @@
+package collections
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// ErrDropped is what a read gets when its relation goes from under it.
+var ErrDropped = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: a relation was dropped meanwhile")
+
+// Fill supplies a column for rows that were stored before it existed.
+type Fill = func(column, rows int) repr.Vector
+
+// Collection is one object's updates, with its frontiers.
+type Collection struct {
+	ID    repr.ID
+	Shard *persist.Shard
+
+	set  *Set
+	fill atomic.Pointer[Fill]
+	// producer derives the collection. It is nil for an input.
+	producer  *Follower
+	unwritten atomic.Pointer[[]persist.Run]
+
+	opening atomic.Pointer[opening]
+	opened  signal
+
+	// holdLock makes taking a hold and moving the since exclude each other.
+	holdLock   sync.Mutex
+	since      risingTime
+	followers  atomic.Pointer[[]*Follower]
+	compacting atomic.Bool
+}
+
+// An opening is a collection's first readable time, or why there is none yet.
+type opening struct {
+	at    repr.Time
+	known bool
+	err   error
+}
+
+// SetFill tells the collection of its relation's added columns.
+func (c *Collection) SetFill(fill Fill) { c.fill.Store(&fill) }
+
+// Fill is what SetFill was last given.
+func (c *Collection) Fill() Fill { return *c.fill.Load() }
+
+// Since is the earliest time at which the collection can be read.
+func (c *Collection) Since() repr.Time { return c.since.get() }
+
+// Latest is a time through which the collection is known to be complete.
+func (c *Collection) Latest() repr.Time {
+	if c.producer != nil {
+		return c.producer.complete.get()
+	}
+	return c.set.Inputs.Latest()
+}
+
+// Await waits until the collection is complete through t.
+func (c *Collection) Await(ctx context.Context, t repr.Time) error {
+	if c.producer != nil {
+		return c.producer.Await(ctx, t)
+	}
+	return c.set.Inputs.Await(ctx, t)
+}
+
+// Open declares the first time at which a source can be read.
+func (c *Collection) Open(at repr.Time) { c.announce(&opening{at: at, known: true}) }
+
+// Stall makes reads of a source that is not open yet fail with err, or with nil, wait.
+func (c *Collection) Stall(err error) {
+	if !c.opening.Load().known {
+		c.announce(&opening{err: err})
+	}
+}
+
+func (c *Collection) announce(o *opening) {
+	c.opening.Store(o)
+	c.opened.raise()
+}
+
+// Start waits for the first time at which the collection can be read, which
+// comes when every source below it has its snapshot.
+func (c *Collection) Start(ctx context.Context) (repr.Time, error) {
+	if o := c.opening.Load(); o.known {
+		return o.at, nil
+	}
+	if c.producer != nil {
+		at, err := c.producer.start(ctx)
+		if err == nil {
+			c.Open(at)
+		}
+		return at, err
+	}
+	var o *opening
+	err := c.opened.until(ctx, func() (bool, error) {
+		o = c.opening.Load()
+		return o.known, o.err
+	})
+	return o.at, err
+}
+
+// Version pins the collection's updates, the unwritten ones too. The caller
+// holds the times that it reads, has awaited them, and releases the version.
+func (c *Collection) Version() (*persist.Version, error) {
+	// In this order, a run that is flushed meanwhile is seen once.
+	unwritten := c.unwritten.Load()
+	version := c.Shard.Version()
+	if c.Shard.Dropped() {
+		version.Release()
+		return nil, ErrDropped
+	}
+	if unwritten != nil {
+		version = version.Plus(*unwritten)
+	}
+	return version, nil
+}
+
+// SetUnwritten shows readers the runs that the collection's writer has not
+// made durable yet. The caller may append to the slice, but not change it.
+func (c *Collection) SetUnwritten(runs []persist.Run) { c.unwritten.Store(&runs) }
+
+// ChangedAfter reports whether the collection has an update later than t.
+func (c *Collection) ChangedAfter(t repr.Time) bool {
+	if runs := c.unwritten.Load(); runs != nil && len(*runs) > 0 && (*runs)[len(*runs)-1].Time() > t {
+		return true
+	}
+	return c.Shard.ChangedAfter(t)
+}
+
+func (c *Collection) following() []*Follower {
+	if followers := c.followers.Load(); followers != nil {
+		return *followers
+	}
+	return nil
+}
+
+// Wake tells the collection's followers that it has changed.
+func (c *Collection) Wake() {
+	for _, f := range c.following() {
+		select {
+		case f.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Throttle makes a writer wait while a follower is busy with changes that are
+// more than maxLag older than the collection's latest. A follower that is
+// building, stalled or itself waiting for input holds nobody up.
+func (c *Collection) Throttle(ctx context.Context) error {
+	for _, f := range c.following() {
+		err := f.progress.until(ctx, func() (bool, error) {
+			busy := repr.Time(f.busy.Load())
+			return busy == 0 || !c.ChangedAfter(busy+maxLag), nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// attach adds a follower, and returns the since that its hold then keeps.
+func (c *Collection) attach(f *Follower) repr.Time {
+	c.holdLock.Lock()
+	defer c.holdLock.Unlock()
+	followers := append(slices.Clip(c.following()), f)
+	c.followers.Store(&followers)
+	return c.Since()
+}
+
+func (c *Collection) detach(f *Follower) {
+	c.holdLock.Lock()
+	defer c.holdLock.Unlock()
+	followers := slices.DeleteFunc(slices.Clone(c.following()), func(other *Follower) bool { return other == f })
+	c.followers.Store(&followers)
+}
+
+// advanceSince moves the since towards limit, as far as the followers allow.
+func (c *Collection) advanceSince(limit repr.Time) {
+	c.holdLock.Lock()
+	defer c.holdLock.Unlock()
+	for _, f := range c.following() {
+		limit = min(limit, f.hold())
+	}
+	c.since.raise(limit.Floor())
+}

@@ -1,0 +1,117 @@
+package collections
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// Set is every collection of a store.
+type Set struct {
+	// Inputs is the upper of the inputs. The committer advances it.
+	Inputs Frontier
+
+	byID atomic.Pointer[map[repr.ID]*Collection]
+	// lock guards handles, and orders the writers of byID.
+	lock    sync.Mutex
+	handles map[*Handle]struct{}
+}
+
+// NewSet makes a set with no collections.
+func NewSet() *Set {
+	s := &Set{handles: map[*Handle]struct{}{}}
+	s.byID.Store(&map[repr.ID]*Collection{})
+	return s
+}
+
+// Get finds a collection, or returns nil.
+func (s *Set) Get(id repr.ID) *Collection { return (*s.byID.Load())[id] }
+
+// AddInput adds a shard of the inputs' group. It is not readable until it is opened.
+func (s *Set) AddInput(id repr.ID, shard *persist.Shard, fill Fill) *Collection {
+	return s.add(&Collection{ID: id, Shard: shard}, fill)
+}
+
+// AddDerived adds a shard that is derived from the inputs from a time on, and
+// returns its producer, which stands where the shard's durable contents end.
+func (s *Set) AddDerived(id repr.ID, shard *persist.Shard, inputs []*Collection, start repr.Time) (*Collection, *Follower) {
+	written := shard.Group().Upper() - 1
+	producer := s.Follow(inputs, max(start, written))
+	producer.first = start
+	producer.complete.raise(written)
+	return s.add(&Collection{ID: id, Shard: shard, producer: producer}, nil), producer
+}
+
+func (s *Set) add(c *Collection, fill Fill) *Collection {
+	c.set = s
+	c.SetFill(fill)
+	c.opening.Store(&opening{})
+	c.since.raise(c.Shard.Since())
+	s.edit(func(byID map[repr.ID]*Collection) { byID[c.ID] = c })
+	return c
+}
+
+// Remove takes a collection out, and ends every wait for it to open.
+func (s *Set) Remove(id repr.ID) {
+	if c := s.Get(id); c != nil {
+		s.edit(func(byID map[repr.ID]*Collection) { delete(byID, id) })
+		c.Stall(ErrDropped)
+	}
+}
+
+func (s *Set) edit(change func(map[repr.ID]*Collection)) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	byID := maps.Clone(*s.byID.Load())
+	change(byID)
+	s.byID.Store(&byID)
+}
+
+// Handle is one reader's hold on the whole store. It serves one goroutine.
+type Handle struct {
+	set  *Set
+	held atomic.Int64
+}
+
+// Handle makes a handle that holds nothing.
+func (s *Set) Handle() *Handle {
+	h := &Handle{set: s}
+	h.Release()
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.handles[h] = struct{}{}
+	return h
+}
+
+// Acquire takes the latest time, and keeps every collection readable from then on.
+func (h *Handle) Acquire() repr.Time {
+	// The since task reads the uppers and then the handles. If it misses this
+	// store, the time that follows is past whatever it chooses.
+	h.held.Store(0)
+	t := h.set.Inputs.Latest()
+	h.held.Store(int64(t))
+	return t
+}
+
+// Release lets the sinces move on.
+func (h *Handle) Release() { h.held.Store(int64(repr.EndOfTime)) }
+
+// Close ends the handle.
+func (h *Handle) Close() {
+	h.set.lock.Lock()
+	defer h.set.lock.Unlock()
+	delete(h.set.handles, h)
+}
+
+func (s *Set) leastHandle() repr.Time {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	least := repr.EndOfTime
+	for h := range s.handles {
+		least = min(least, repr.Time(h.held.Load()))
+	}
+	return least
+}

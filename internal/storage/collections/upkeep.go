@@ -1,0 +1,118 @@
+package collections
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// Retention is how much history every collection keeps without being asked.
+const Retention = repr.Second
+
+const (
+	// upkeepPause is the least time between two rounds.
+	upkeepPause = 200 * time.Millisecond
+	// failurePause is how long a shard is left alone after its compaction fails.
+	failurePause = 10 * time.Second
+)
+
+// Upkeep moves sinces, compacts shards and collects garbage.
+type Upkeep struct {
+	Set    *Set
+	Store  *persist.Store
+	Leases func() ([]persist.Lease, error)
+	Log    *slog.Logger
+}
+
+// Run does a round whenever the inputs' upper has moved on, until ctx ends.
+func (u *Upkeep) Run(ctx context.Context) {
+	var compactions sync.WaitGroup
+	defer compactions.Wait()
+	// Large compactions take turns, and never keep small ones waiting.
+	large, small := make(chan struct{}, 1), make(chan struct{}, 16)
+	var last repr.Time
+	for pause(ctx, upkeepPause) && u.Set.Inputs.Await(ctx, last+1) == nil {
+		last = u.Set.Inputs.Latest()
+		all, err := u.Set.AdvanceSinces(u.Leases)
+		u.report(ctx, "read the leases", err)
+		for _, c := range all {
+			if c.compacting.Load() {
+				continue
+			}
+			compaction := c.Shard.PlanCompaction(c.Latest())
+			if compaction == nil {
+				continue
+			}
+			lane := small
+			if compaction.Large() {
+				lane = large
+			}
+			c.compacting.Store(true)
+			compactions.Go(func() {
+				defer c.compacting.Store(false)
+				lane <- struct{}{}
+				err := compaction.Run(ctx, c.Fill())
+				<-lane
+				if u.report(ctx, "compact shard "+string(c.Shard.ID()), err) {
+					pause(ctx, failurePause)
+				}
+			})
+		}
+		u.report(ctx, "collect garbage", u.Store.CollectGarbage(ctx, u.Leases))
+	}
+}
+
+func (u *Upkeep) report(ctx context.Context, action string, err error) (failed bool) {
+	if err != nil && ctx.Err() == nil {
+		u.Log.Warn("could not "+action, "error", err)
+	}
+	return err != nil
+}
+
+// pause reports whether it lasted its whole length.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// AdvanceSinces moves each since to the least of its holds and its upper less
+// the retention, and returns the collections.
+func (s *Set) AdvanceSinces(readLeases func() ([]persist.Lease, error)) ([]*Collection, error) {
+	// By ID, a collection comes after its inputs.
+	all := slices.SortedFunc(maps.Values(*s.byID.Load()), func(a, b *Collection) int { return cmp.Compare(a.ID, b.ID) })
+	// Uppers come before holds: a reader whose hold is missed starts at a later upper.
+	limits, durable := make([]repr.Time, len(all)), make([]repr.Time, len(all))
+	for i, c := range all {
+		if c.producer != nil {
+			c.producer.refresh()
+		}
+		limits[i], durable[i] = c.Latest()-Retention, c.Shard.Group().Upper()-1
+	}
+	held := s.leastHandle()
+	leases, err := readLeases()
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range all {
+		limit := min(limits[i], held)
+		for _, lease := range leases {
+			if lease.Shard == c.Shard.ID() {
+				limit = min(limit, lease.Time)
+			}
+		}
+		c.advanceSince(limit)
+		c.Shard.AllowSince(min(c.Since(), durable[i]).Floor())
+	}
+	return all, nil
+}

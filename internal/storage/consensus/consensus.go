@@ -1,0 +1,35 @@
+// Package consensus keeps small logs, each of which grows by compare-and-set.
+//
+// The entries of a log are numbered from 1 with no gaps, and of two writers
+// who offer the same number at most one succeeds. That is the only
+// coordination that mzlite asks of its storage.
+package consensus
+
+import (
+	"context"
+	"errors"
+)
+
+// ErrConflict is the answer to an entry that does not follow the log's last.
+var ErrConflict = errors.New("the log has moved on")
+
+// Entry is one record of a log.
+type Entry struct {
+	Seq  int64
+	Data []byte
+}
+
+// Store is a place for logs, by key.
+type Store interface {
+	// Append durably adds an entry if its Seq is one more than the log's last.
+	// With truncate, the same write removes every earlier entry. After any
+	// error but ErrConflict the write may have happened, and Scan tells.
+	Append(ctx context.Context, key string, entry Entry, truncate bool) error
+	// Scan gives a log's entries from a number on, in order, as of one moment.
+	Scan(ctx context.Context, key string, from int64) ([]Entry, error)
+	// Keys lists the logs that have entries.
+	Keys(ctx context.Context) ([]string, error)
+	// Delete removes a whole log.
+	Delete(ctx context.Context, key string) error
+	Close() error
+}

@@ -1,0 +1,153 @@
+package persist
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/mzlite/mzlite/internal/repr"
+)
+
+// Draft is updates on their way into a shard. They have no time yet: the append
+// that names them supplies one. A draft holds at most two parts' worth in
+// memory, and leases what it has put in blob until it is appended or discarded.
+// It serves one goroutine at a time.
+type Draft struct {
+	shard *Shard
+	parts []*part
+	// open is the insertions and the retractions that are not in a part yet.
+	open [2]openPart
+	rows int
+}
+
+type openPart struct {
+	batch repr.Batch
+	times []int64
+	size  int
+}
+
+// Draft starts an empty draft.
+func (s *Shard) Draft() *Draft { return &Draft{shard: s} }
+
+// Len is the number of updates added.
+func (d *Draft) Len() int { return d.rows }
+
+// Add copies a batch into the draft.
+func (d *Draft) Add(ctx context.Context, b repr.Batch) error {
+	for chunk := range b.Chunks() {
+		for sign := range d.open {
+			same := chunk.Where(func(i int) bool { return chunk.Diffs[i] != 0 && (chunk.Diffs[i] < 0) == (sign == 1) })
+			if err := d.add(ctx, same, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// add takes updates of one sign. Only compaction gives them times.
+func (d *Draft) add(ctx context.Context, b repr.Batch, times []int64) error {
+	if b.Len() == 0 {
+		return nil
+	}
+	size := b.Size()
+	if half := b.Len() / 2; size > 2*partBytes && half > 0 {
+		cut := min(half, len(times))
+		if err := d.add(ctx, b.Slice(0, half), times[:cut]); err != nil {
+			return err
+		}
+		return d.add(ctx, b.Slice(half, b.Len()), times[cut:])
+	}
+	open := &d.open[repr.BoolDatum(b.Diffs[0] < 0).Word]
+	if len(open.batch.Cols) != len(b.Cols) {
+		if err := d.cut(ctx, open); err != nil {
+			return err
+		}
+	}
+	open.batch.AppendBatch(b)
+	open.times = append(open.times, times...)
+	open.size += size
+	d.rows += b.Len()
+	if open.batch.Len() >= partRows || open.size >= partBytes {
+		return d.cut(ctx, open)
+	}
+	return nil
+}
+
+func (d *Draft) cut(ctx context.Context, open *openPart) error {
+	if open.batch.Len() == 0 {
+		return nil
+	}
+	p := newPart(open.batch, open.times)
+	data := p.encode()
+	p.stored = len(data)
+	if p.size <= inlineBytes {
+		p.data = data
+	} else {
+		store := d.shard.group.store
+		p.key = string(d.shard.id) + "." + uuid.NewString()
+		if err := store.blobs.Put(ctx, p.key, data); err != nil {
+			d.shard.retire([]*part{p})
+			return storageError(ctx, "write a part", err)
+		}
+		for c := range open.batch.Cols {
+			p.bounds = append(p.bounds, boundsOf(&open.batch.Cols[c]))
+		}
+		// Whoever follows the shard is about to read this.
+		store.cache.put(p.key, upTo(len(p.vectors)), p.vectors)
+		p.vectors = nil
+	}
+	d.parts, *open = append(d.parts, p), openPart{}
+	return nil
+}
+
+// Stage finishes the draft's parts, so that appending it takes one consensus
+// write and nothing else.
+func (d *Draft) Stage(ctx context.Context) error {
+	if err := d.cut(ctx, &d.open[0]); err != nil {
+		return err
+	}
+	return d.cut(ctx, &d.open[1])
+}
+
+// Absorb moves another draft's updates into this one.
+func (d *Draft) Absorb(ctx context.Context, other *Draft) error {
+	for _, p := range other.parts {
+		d.rows += p.rows
+	}
+	d.parts, other.parts = append(d.parts, other.parts...), nil
+	for _, open := range other.open {
+		if err := d.add(ctx, open.batch, nil); err != nil {
+			return err
+		}
+	}
+	other.Discard()
+	return nil
+}
+
+// Discard gives up whatever has not been appended, and leaves the draft empty.
+func (d *Draft) Discard() {
+	d.shard.retire(d.parts)
+	*d = Draft{shard: d.shard}
+}
+
+// contents is the draft's updates so far. Later additions do not show in it.
+func (d *Draft) contents() []*part {
+	parts := slices.Clip(d.parts)
+	for _, open := range d.open {
+		if n := open.batch.Len(); n > 0 {
+			parts = append(parts, newPart(open.batch.Slice(0, n), nil))
+		}
+	}
+	return parts
+}
+
+// Run is a draft's updates at a time, as readers may share them before they are durable.
+type Run struct{ run }
+
+// At is the draft's updates so far, at a time.
+func (d *Draft) At(t repr.Time) Run { return Run{run{t, t, d.contents()}} }
+
+// Time is when the run's updates happen.
+func (r Run) Time() repr.Time { return r.first }

@@ -1,0 +1,339 @@
+package persist
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/storage/consensus"
+)
+
+// The ways in which an append is refused.
+var (
+	ErrUpperMoved = errors.New("another writer has moved the upper")
+	ErrFenced     = errors.New("another process has taken over the store")
+	// ErrInDoubt means that the store failed, and was given up on before it
+	// could say whether the write had happened. The group must be opened anew.
+	ErrInDoubt = errors.New("the outcome of a write is unknown")
+)
+
+const (
+	// The state is written whole when the entries since the last whole one
+	// outweigh both it and minLogWeight, so that costs a constant share.
+	minLogWeight = 256 << 10
+	entryWeight  = 100
+)
+
+// Group is shards that share an upper and are written together.
+type Group struct {
+	store *Store
+	key   string
+	head  atomic.Pointer[head]
+
+	// writeLock orders writes and catching up, and guards the fields below.
+	writeLock sync.Mutex
+	// epoch is the one that this process claimed, if any.
+	epoch                  int64
+	logWeight, wholeWeight int
+	inDoubt                bool
+
+	shardsLock sync.Mutex
+	shards     map[ShardID]*Shard
+}
+
+// head is published after the shards' states, so a reader who takes it first
+// finds in them all that is below its upper.
+type head struct {
+	seq, epoch int64
+	upper      repr.Time
+	note       []byte
+}
+
+// Upper is the time before which every shard of the group is complete and durable.
+func (g *Group) Upper() repr.Time { return g.head.Load().upper }
+
+// Note is what the last append stored beside its updates.
+func (g *Group) Note() []byte { return g.head.Load().note }
+
+// Seq counts the writes to the group's state.
+func (g *Group) Seq() int64 { return g.head.Load().seq }
+
+// Shard is a shard of the group. One that was never written is empty, and costs nothing.
+func (g *Group) Shard(id ShardID) *Shard {
+	g.shardsLock.Lock()
+	defer g.shardsLock.Unlock()
+	if g.shards[id] == nil {
+		g.shards[id] = newShard(g, id)
+	}
+	return g.shards[id]
+}
+
+func (g *Group) allShards() []*Shard {
+	g.shardsLock.Lock()
+	defer g.shardsLock.Unlock()
+	shards := make([]*Shard, 0, len(g.shards))
+	for _, shard := range g.shards {
+		shards = append(shards, shard)
+	}
+	return shards
+}
+
+// Write is a staged draft and its time.
+type Write struct {
+	Time  repr.Time
+	Draft *Draft
+}
+
+// Append is one compare-and-append.
+type Append struct {
+	// The group's upper must be Expect, and becomes Upper.
+	Expect, Upper repr.Time
+	// Writes are in order of time, from Expect and below Upper.
+	Writes []Write
+	// Drop removes shards, and frees their parts.
+	Drop []*Shard
+	Note []byte
+}
+
+// CompareAndAppend makes the append durable, whole, if the upper is as expected
+// and no later epoch has been claimed. It leaves the drafts empty if it succeeds.
+func (g *Group) CompareAndAppend(ctx context.Context, a Append) error {
+	g.writeLock.Lock()
+	defer g.writeLock.Unlock()
+	edits := a.edits()
+	var dropped [][]*part
+	err := g.write(ctx, func(current *head) (*entry, error) {
+		if current.upper != a.Expect {
+			return nil, ErrUpperMoved
+		}
+		dropped = dropped[:0]
+		for _, shard := range a.Drop {
+			dropped = append(dropped, partsOf(shard.state.Load().runs))
+		}
+		return &entry{epoch: g.epoch, upper: a.Upper, note: a.Note, edits: edits}, nil
+	})
+	if err != nil && !errors.Is(err, ErrInDoubt) {
+		return err
+	}
+	// What may have been appended is not the draft's to discard.
+	for _, w := range a.Writes {
+		if err != nil || !slices.Contains(a.Drop, w.Draft.shard) {
+			w.Draft.parts = nil
+		}
+		w.Draft.Discard()
+	}
+	for i := 0; err == nil && i < len(a.Drop); i++ {
+		a.Drop[i].retire(dropped[i])
+	}
+	return err
+}
+
+func (a *Append) edits() []edit {
+	edits := make([]edit, 0, len(a.Drop)+1)
+	for _, w := range a.Writes {
+		draft := w.Draft
+		if w.Time < a.Expect || w.Time >= a.Upper || draft.open[0].batch.Len()+draft.open[1].batch.Len() > 0 {
+			panic(fmt.Sprintf("a write at %d is not staged, or not within [%d, %d)", w.Time, a.Expect, a.Upper))
+		}
+		if len(draft.parts) == 0 || slices.Contains(a.Drop, draft.shard) {
+			continue
+		}
+		i := slices.IndexFunc(edits, func(e edit) bool { return e.shard == draft.shard.id })
+		if i < 0 {
+			i, edits = len(edits), append(edits, edit{shard: draft.shard.id, since: draft.shard.allowedSince()})
+		}
+		runs := edits[i].runs
+		if len(runs) == 0 || runs[len(runs)-1].last != w.Time {
+			runs = append(runs, run{first: w.Time, last: w.Time})
+		}
+		last := &runs[len(runs)-1]
+		last.parts, edits[i].runs = append(last.parts, draft.parts...), runs
+	}
+	for _, shard := range a.Drop {
+		edits = append(edits, edit{shard: shard.id, drop: true})
+	}
+	return edits
+}
+
+// Claim starts a new epoch. Whoever held the last one can write no more.
+func (g *Group) Claim(ctx context.Context) error {
+	g.writeLock.Lock()
+	defer g.writeLock.Unlock()
+	if err := g.catchUp(ctx, nil); err != nil {
+		return err
+	}
+	g.epoch = g.head.Load().epoch
+	err := g.write(ctx, func(current *head) (*entry, error) {
+		return &entry{epoch: current.epoch + 1, upper: current.upper, note: current.note}, nil
+	})
+	if err == nil {
+		g.epoch++
+	}
+	return err
+}
+
+// write appends the entry that propose makes of the current state, and asks
+// again whenever another writer got in first.
+func (g *Group) write(ctx context.Context, propose func(*head) (*entry, error)) error {
+	for {
+		current := g.head.Load()
+		switch {
+		case g.inDoubt:
+			return ErrInDoubt
+		case current.epoch != g.epoch:
+			return ErrFenced
+		}
+		en, err := propose(current)
+		if err != nil {
+			return err
+		}
+		stored := en
+		if g.logWeight > max(minLogWeight, g.wholeWeight) {
+			stored = g.wholeWith(en)
+		}
+		offered := consensus.Entry{Seq: current.seq + 1, Data: stored.encode()}
+		err = g.store.log.Append(ctx, g.key, offered, stored.whole)
+		switch {
+		case err == nil:
+			g.apply(en, offered, stored.whole)
+			return nil
+		case !errors.Is(err, consensus.ErrConflict):
+			return g.resolve(ctx, offered, err)
+		}
+		if err := g.catchUp(ctx, nil); err != nil {
+			return err
+		}
+		if g.Seq() == current.seq {
+			return ErrUpperMoved // The log has been deleted.
+		}
+	}
+}
+
+// resolve finds out whether a write that failed has happened all the same.
+func (g *Group) resolve(ctx context.Context, offered consensus.Entry, cause error) error {
+	for delay := time.Millisecond; ; delay = min(2*delay, time.Second) {
+		var happened, unknowable bool
+		err := g.catchUp(context.WithoutCancel(ctx), func(first consensus.Entry) {
+			happened, unknowable = bytes.Equal(first.Data, offered.Data), first.Seq != offered.Seq
+		})
+		switch {
+		case err == nil && happened:
+			return nil
+		case err == nil && !unknowable:
+			return storageError(ctx, "write to the consensus store", cause)
+		case err == nil || ctx.Err() != nil:
+			g.inDoubt = true
+			return fmt.Errorf("%w: %w", ErrInDoubt, cause)
+		}
+		time.Sleep(delay)
+	}
+}
+
+// wholeWith is the entry that holds the whole state once en has been applied.
+func (g *Group) wholeWith(en *entry) *entry {
+	whole := &entry{whole: true, epoch: en.epoch, upper: en.upper, note: en.note}
+	for _, shard := range g.allShards() {
+		state := shard.state.Load()
+		for i := range en.edits {
+			if en.edits[i].shard == shard.id {
+				state = en.edits[i].apply(state)
+			}
+		}
+		if state.since != 0 || len(state.runs) > 0 {
+			whole.edits = append(whole.edits, edit{shard: shard.id, since: state.since, runs: state.runs})
+		}
+	}
+	return whole
+}
+
+func (g *Group) apply(en *entry, stored consensus.Entry, whole bool) {
+	var absent map[*Shard]bool
+	if en.whole {
+		absent = map[*Shard]bool{}
+		for _, shard := range g.allShards() {
+			absent[shard] = true
+		}
+	}
+	for i := range en.edits {
+		shard := g.Shard(en.edits[i].shard)
+		old := shard.state.Load()
+		if en.whole {
+			old = &shardState{}
+			delete(absent, shard)
+		}
+		if en.edits[i].drop {
+			g.forget(shard)
+		} else {
+			shard.state.Store(en.edits[i].apply(old))
+		}
+	}
+	for shard := range absent {
+		if state := shard.state.Load(); state.since != 0 || len(state.runs) > 0 {
+			g.forget(shard)
+		}
+	}
+	g.logWeight += len(stored.Data) + entryWeight
+	if whole {
+		g.logWeight, g.wholeWeight = 0, len(stored.Data)
+	}
+	g.head.Store(&head{stored.Seq, en.epoch, en.upper, en.note})
+}
+
+func (g *Group) forget(shard *Shard) {
+	shard.dropped.Store(true)
+	shard.state.Store(&shardState{})
+	g.shardsLock.Lock()
+	defer g.shardsLock.Unlock()
+	delete(g.shards, shard.id)
+}
+
+// Refresh takes in what other processes have written.
+func (g *Group) Refresh(ctx context.Context) error {
+	g.writeLock.Lock()
+	defer g.writeLock.Unlock()
+	return g.catchUp(ctx, nil)
+}
+
+// catchUp applies the entries after the head, and shows the first to inspect.
+func (g *Group) catchUp(ctx context.Context, inspect func(consensus.Entry)) error {
+	entries, err := g.store.log.Scan(ctx, g.key, g.Seq()+1)
+	if err != nil {
+		return storageError(ctx, "read the consensus store", err)
+	}
+	if inspect != nil && len(entries) > 0 {
+		inspect(entries[0])
+	}
+	for _, stored := range entries {
+		en, err := decodeEntry(stored.Data)
+		if err == nil && !en.whole && stored.Seq != g.Seq()+1 {
+			err = errors.New("the entries before it are missing")
+		}
+		if err != nil {
+			return sqlerr.New(sqlerr.DataCorrupted, "entry %d of the log %s is damaged: %v", stored.Seq, g.key, err)
+		}
+		g.apply(en, stored, en.whole)
+	}
+	return nil
+}
+
+// Delete removes the group with all its shards. Nobody may still be writing to it.
+func (g *Group) Delete(ctx context.Context) error {
+	g.writeLock.Lock()
+	defer g.writeLock.Unlock()
+	if err := g.store.log.Delete(ctx, g.key); err != nil {
+		return storageError(ctx, "delete from the consensus store", err)
+	}
+	for _, shard := range g.allShards() {
+		parts := partsOf(shard.state.Load().runs)
+		g.forget(shard)
+		shard.retire(parts)
+	}
+	return nil
+}

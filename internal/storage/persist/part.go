@@ -1,0 +1,148 @@
+package persist
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/storage/blob"
+)
+
+const (
+	// A part is cut when it reaches either size.
+	partRows  = 64 << 10
+	partBytes = 4 << 20
+	// inlineBytes is the most that rides in a consensus write instead of a blob.
+	inlineBytes = 32 << 10
+	// boundBytes is how much of a Varlen value the statistics keep.
+	boundBytes = 24
+)
+
+// A part is immutable updates of one sign. Its vectors are the diffs, then the
+// times if it is timed, then the rows' columns.
+type part struct {
+	retracts    bool
+	rows, width int
+	// size is what the rows take in memory, and stored what the part takes on disk.
+	size, stored int
+	// A timed part's rows are in order of time, from first to last. Any other
+	// has zeros here, and takes its time from its run.
+	first, last repr.Time
+
+	// A part in blob has a key and statistics.
+	key    string
+	bounds []Bounds
+	// An inline part has its bytes, and its vectors at hand.
+	data    []byte
+	vectors []repr.Vector
+}
+
+// Bounds limits one column of a part, by the order of its bits. NULLs do not
+// count: both ends are NULL if there is nothing else. A long value is cut
+// short, so every value is at least Min, and its first len(Max) bytes at most Max.
+type Bounds struct{ Min, Max repr.Datum }
+
+func (p *part) timed() bool { return p.last != 0 }
+
+// lead is how many vectors come before the columns.
+func (p *part) lead() int {
+	if p.timed() {
+		return 2
+	}
+	return 1
+}
+
+// newPart describes updates of one sign. times is nil, or as long as the batch.
+func newPart(b repr.Batch, times []int64) *part {
+	p := &part{retracts: b.Diffs[0] < 0, rows: b.Len(), width: len(b.Cols), size: b.Size() + 8*b.Len()}
+	p.vectors = append(make([]repr.Vector, 0, 2+p.width), repr.Vector{Words: b.Diffs})
+	if times != nil {
+		p.first, p.last = repr.Time(times[0]), repr.Time(times[len(times)-1])
+		p.vectors = append(p.vectors, repr.Vector{Words: times})
+	}
+	p.vectors = append(p.vectors, b.Cols...)
+	return p
+}
+
+func (p *part) encode() []byte {
+	e := newEncoder(p.size/2 + 32)
+	e.count(p.rows)
+	e.count(len(p.vectors))
+	for i := range p.vectors {
+		encodeColumn(e, &p.vectors[i])
+	}
+	return e.sealed()
+}
+
+// decode fills in those of the wanted vectors that are still empty.
+func (p *part) decode(data []byte, wanted []int, vectors []repr.Vector) error {
+	d := unseal(data)
+	rows, columns := d.count(p.rows), make([]encodedColumn, d.items())
+	if rows != p.rows || len(columns) != p.lead()+p.width {
+		d.fail(errMalformed)
+	}
+	for i := range columns {
+		columns[i] = encodedColumn{d.count(0xff), d.bytes()}
+	}
+	for i, index := range wanted {
+		if d.err == nil && vectors[i].Words == nil {
+			vectors[i], d.err = columns[index].decode(rows)
+		}
+	}
+	return d.err
+}
+
+func boundsOf(v *repr.Vector) Bounds {
+	b := Bounds{repr.Null, repr.Null}
+	for i := range v.Words {
+		switch d := v.Datum(i); {
+		case d.Null:
+		case b.Min.Null:
+			b = Bounds{d, d}
+		case d.Word < b.Min.Word || v.Varlen && bytes.Compare(d.Bytes, b.Min.Bytes) < 0:
+			b.Min = d
+		case d.Word > b.Max.Word || v.Varlen && bytes.Compare(d.Bytes, b.Max.Bytes) > 0:
+			b.Max = d
+		}
+	}
+	for _, end := range []*repr.Datum{&b.Min, &b.Max} {
+		end.Bytes = slices.Clone(end.Bytes[:min(len(end.Bytes), boundBytes)])
+	}
+	return b
+}
+
+// load gives some of a part's vectors, by their indexes.
+func (s *Store) load(ctx context.Context, p *part, wanted []int) ([]repr.Vector, error) {
+	vectors := make([]repr.Vector, len(wanted))
+	if p.key == "" {
+		for i, index := range wanted {
+			vectors[i] = p.vectors[index]
+		}
+		return vectors, nil
+	}
+	if s.cache.get(p.key, wanted, vectors) {
+		return vectors, nil
+	}
+	data, err := s.blobs.Get(ctx, p.key)
+	if errors.Is(err, blob.ErrNotFound) {
+		return nil, sqlerr.New(sqlerr.DataCorrupted, "part %s is missing", p.key)
+	} else if err != nil {
+		return nil, storageError(ctx, "read part "+p.key, err)
+	}
+	if err := p.decode(data, wanted, vectors); err != nil {
+		return nil, sqlerr.New(sqlerr.DataCorrupted, "part %s is damaged: %v", p.key, err)
+	}
+	s.cache.put(p.key, wanted, vectors)
+	return vectors, nil
+}
+
+func upTo(n int) []int {
+	indexes := make([]int, n)
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
+}
