@@ -1,10 +1,32 @@
 // Package arrays is the functions, operators and aggregates of arrays, and the
 // expressions that build and take apart arrays and records.
 //
-// Elements are compared by their keys, so 1.0 is found in {1.00}.
+// Elements are compared as SQL compares them, so 1.0 is found in {1.00}.
 package arrays
 
-import "github.com/mzlite/mzlite/internal/expr"
+import (
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/repr"
+)
 
 // Funcs is the family's rows of the function table.
-func Funcs() []*expr.Func { return nil }
+func Funcs() []*expr.Func { return slices.Concat(measures(), builders(), searches(), sets()) }
+
+var intArray = repr.ArrayOf(repr.Int4)
+
+// A rowFunc appends the result for row i, or fails having appended nothing.
+type rowFunc = func(args []repr.Vector, i int, out *repr.Vector) error
+
+// eachRow is the implementation that needs nothing from its site.
+func eachRow(row rowFunc) expr.Implementation { return expr.Stateless(expr.EachRow(row)) }
+
+func function(name string, result *repr.Type, eval expr.Implementation, args ...*repr.Type) *expr.Func {
+	return &expr.Func{Name: name, Args: args, Result: result, Eval: eval}
+}
+
+func takingNulls(f *expr.Func) *expr.Func {
+	f.TakesNulls = true
+	return f
+}

@@ -7,7 +7,7 @@ import (
 
 // Row is ROW(fields), of the record type t.
 func Row(t *repr.Type, fields []expr.Expr) expr.Expr {
-	return &expr.Call{Func: rowFunc, Args: fields, T: t}
+	return &expr.Call{Func: recordFunc, Args: fields, T: t}
 }
 
 // Field is field i of a record, counted from zero.
@@ -28,7 +28,7 @@ func RowIsNotNull(record expr.Expr) expr.Expr {
 func integer(n int) expr.Expr { return &expr.Const{Value: repr.IntDatum(int64(n)), T: repr.Int8} }
 
 var (
-	rowFunc = &expr.Func{Name: "row", Syntax: expr.Internal, TakesNulls: true,
+	recordFunc = &expr.Func{Name: "row", Syntax: expr.Internal, TakesNulls: true,
 		Eval: eachRow(func(args []repr.Vector, i int, out *repr.Vector) error {
 			return putCells(out, out.Data, args, i)
 		})}
@@ -51,11 +51,6 @@ func nullTest(name string, null bool) *expr.Func {
 			out.AppendBool(holds)
 			return nil
 		})}
-}
-
-// eachRow is the implementation that needs nothing from its site.
-func eachRow(row func(args []repr.Vector, i int, out *repr.Vector) error) expr.Implementation {
-	return expr.Stateless(expr.EachRow(row))
 }
 
 // putCells ends the value begun in data with row i of each argument.
