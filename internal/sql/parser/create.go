@@ -1,0 +1,148 @@
+package parser
+
+import "github.com/mzlite/mzlite/internal/sql/ast"
+
+func (p *parser) create(start ast.Pos) ast.Statement {
+	orReplace := p.acceptClause("or", "replace")
+	temporary := p.temporary()
+	switch {
+	case p.accept("view"):
+		return p.createView(start, &ast.CreateView{OrReplace: orReplace, Temporary: temporary})
+	case !temporary && (p.acceptClause("materialized", "view") || p.acceptClause("recorded", "view")):
+		return p.createView(start, &ast.CreateView{OrReplace: orReplace, Materialized: true})
+	case !temporary && p.accept("function"):
+		return p.createFunction(start, orReplace)
+	case orReplace:
+	case p.accept("table"):
+		return p.createTable(start, temporary)
+	case p.accept("sequence"):
+		return p.createSequence(start, temporary)
+	case temporary:
+	case p.at("index"), p.at("unique"):
+		return p.createIndex(start)
+	case p.accept("schema"):
+		return p.createSchema(start)
+	case p.accept("type"):
+		return p.createEnum(start)
+	case p.accept("source"):
+		return p.createSource(start)
+	case p.accept("sink"):
+		return p.createSink(start)
+	}
+	p.refuse("CREATE", otherObjects...)
+	p.refuse("CREATE", "default index")
+	panic(p.unexpected())
+}
+
+// temporary parses an optional TEMPORARY in any of its spellings.
+func (p *parser) temporary() bool {
+	p.refuse("", "unlogged")
+	if p.acceptAny("local", "global") != "" {
+		return p.expectAny("temp", "temporary") != ""
+	}
+	return p.acceptAny("temp", "temporary") != ""
+}
+
+func (p *parser) createView(start ast.Pos, s *ast.CreateView) ast.Statement {
+	s.IfNotExists = p.ifNotExists()
+	s.Name, s.Columns = p.objectName(), p.optionalColumns()
+	p.refuse("", "in cluster", "using")
+	s.Options = p.storageOptions()
+	p.refuse("", "tablespace")
+	p.expect("as")
+	s.Query = p.query()
+	if pos := p.pos(); !s.Materialized {
+		p.refuse("", "with check option", "with cascaded check", "with local check")
+	} else if p.withNoData() {
+		panic(unsupported(pos, "a materialized view WITH NO DATA"))
+	}
+	s.Span = p.spanFrom(start)
+	return s
+}
+
+// withNoData parses an optional WITH [NO] DATA.
+func (p *parser) withNoData() bool {
+	if !p.accept("with") {
+		return false
+	}
+	no := p.accept("no")
+	p.expect("data")
+	return no
+}
+
+func (p *parser) createIndex(start ast.Pos) ast.Statement {
+	s := &ast.CreateIndex{Unique: p.accept("unique")}
+	p.expect("index")
+	s.Concurrently = p.accept("concurrently")
+	if s.IfNotExists = p.ifNotExists(); s.IfNotExists || !p.at("on") {
+		s.Name = p.ident()
+	}
+	p.refuse("", "in cluster")
+	p.expect("on")
+	s.Table = p.relationName()
+	if p.accept("using") {
+		s.Method = p.name()
+	}
+	s.Keys = parenList(p, p.indexKey)
+	p.refuse("", "include")
+	s.NullsNotDistinct = p.nullsNotDistinct()
+	s.Options = p.storageOptions()
+	p.refuse("", "tablespace")
+	if p.accept("where") {
+		s.Where = p.storedExpr(anywhere)
+	}
+	s.Span = p.spanFrom(start)
+	return s
+}
+
+func (p *parser) nullsNotDistinct() bool {
+	if !p.accept("nulls") {
+		return false
+	}
+	not := p.accept("not")
+	p.expect("distinct")
+	return not
+}
+
+func (p *parser) indexKey() ast.IndexKey {
+	start := p.pos()
+	var e ast.Expr
+	if p.at("(") {
+		e = p.parenthesizedExpr()
+	} else if name, call := p.nameOrCall(); call != nil {
+		e = call
+	} else if name.Schema == "" {
+		e = &ast.ColumnRef{Pos: start, Parts: []string{name.Name}}
+	} else {
+		panic(p.unexpected())
+	}
+	if pos := p.pos(); p.accept("collate") {
+		e = &ast.Collate{Pos: pos, Expr: e, Collation: p.objectName()}
+	}
+	key := ast.IndexKey{StoredExpr: *p.stored(start, e)}
+	if p.tok.isName() && !p.atPhrase("nulls first") && !p.atPhrase("nulls last") {
+		panic(unsupported(p.pos(), "an operator class"))
+	}
+	key.Desc, key.Nulls = p.descending(), p.nullsOrder()
+	return key
+}
+
+func (p *parser) createSchema(start ast.Pos) ast.Statement {
+	s := &ast.CreateSchema{IfNotExists: p.ifNotExists()}
+	p.refuse("CREATE SCHEMA", "authorization")
+	s.Name = p.schemaName()
+	p.refuse("CREATE SCHEMA ...", "authorization", "create", "grant")
+	s.Span = p.spanFrom(start)
+	return s
+}
+
+func (p *parser) createEnum(start ast.Pos) ast.Statement {
+	s := &ast.CreateEnum{Name: p.objectName()}
+	if p.atStatementEnd() || p.at("(") || p.at("as") && p.next.in("(", "range", "list", "map") {
+		panic(unsupported(start, "CREATE TYPE other than AS ENUM"))
+	}
+	p.expect("as", "enum")
+	s.Labels = parenListOrEmpty(p, p.stringConstant)
+	s.Span = p.spanFrom(start)
+	return s
+}

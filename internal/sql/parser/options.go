@@ -1,0 +1,97 @@
+package parser
+
+import "github.com/mzlite/mzlite/internal/sql/ast"
+
+// isOptionWord reports whether the token may be a value without quotes.
+func (t *token) isOptionWord() bool { return t.isNonReserved() || t.in("true", "false", "on") }
+
+// optionValue parses a string, a number or a word into o.
+func (p *parser) optionValue(o *ast.Option) {
+	switch {
+	case p.tok.kind == tokString:
+		o.Kind, o.Value = ast.OptionString, p.take()
+	case p.tok.startsSignedNumber():
+		o.Kind, o.Value = ast.OptionNumber, p.signedNumber()
+	default:
+		o.Kind, o.Value = ast.OptionWord, p.takeIf(p.tok.isOptionWord())
+	}
+}
+
+func (p *parser) simpleValue() string {
+	var o ast.Option
+	p.optionValue(&o)
+	return o.Value
+}
+
+func (p *parser) atOptionEnd() bool { return p.at(",") || p.at(")") }
+
+// storageOptions parses an optional WITH (name = value, ..), as on a table.
+func (p *parser) storageOptions() []ast.Option {
+	if !p.accept("with") {
+		return nil
+	}
+	return parenList(p, func() ast.Option {
+		p.refuse("", "retain history", "assert not null", "partition by", "refresh every", "refresh at", "refresh on")
+		o := ast.Option{Pos: p.pos()}
+		if o.Name = p.label(); p.accept(".") {
+			o.Name += "." + p.label()
+		}
+		switch {
+		case !p.accept("="):
+		case p.tok.keyword.Class == ast.Reserved:
+			o.Kind, o.Value = ast.OptionWord, p.take()
+		default:
+			p.optionValue(&o)
+		}
+		return o
+	})
+}
+
+// commandOption parses a name and perhaps a value, as EXPLAIN and VACUUM have.
+func (p *parser) commandOption() ast.Option {
+	o := ast.Option{Pos: p.pos(), Name: "analyze"}
+	if !p.acceptAnalyze() {
+		o.Name = p.takeIf(p.tok.isNonReserved())
+	}
+	if !p.atOptionEnd() {
+		p.optionValue(&o)
+	}
+	return o
+}
+
+func (p *parser) acceptAnalyze() bool { return p.acceptAny("analyze", "analyse") != "" }
+
+// connectorOption parses an option of a source or a sink: a name of one or
+// more words, then perhaps a value, before which = is optional.
+func (p *parser) connectorOption() ast.Option {
+	o := ast.Option{Pos: p.pos()}
+	o.Name = p.label()
+	for p.tok.kind == tokWord && !p.tok.in("true", "false", "on", "off") {
+		if len(o.Name) > maxNameBytes {
+			panic(p.unexpected())
+		}
+		o.Name += " " + p.take()
+	}
+	if p.accept("=") || !p.atOptionEnd() {
+		p.optionValue(&o)
+	}
+	return o
+}
+
+func (p *parser) connectorOptions() []ast.Option {
+	if !p.accept("with") {
+		return nil
+	}
+	return parenList(p, p.connectorOption)
+}
+
+// switches parses the given words, each optional, in the given order.
+func (p *parser) switches(words ...string) []ast.Option {
+	var options []ast.Option
+	for _, word := range words {
+		if pos := p.pos(); p.accept(word) || word == "analyze" && p.acceptAnalyze() {
+			options = append(options, ast.Option{Pos: pos, Name: word})
+		}
+	}
+	return options
+}
