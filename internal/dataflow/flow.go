@@ -1,10 +1,12 @@
-// Package dataflow runs plans: changes of the inputs give changes of the output.
 package dataflow
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"github.com/mzlite/mzlite/internal/dataflow/arrange"
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr"
@@ -14,7 +16,8 @@ import (
 // Emit takes one chunk of updates, which it may keep but not change.
 type Emit = func(repr.Batch) error
 
-// Inputs is the relations that a plan reads, during one step.
+// Inputs is the relations that a plan reads, during one step. Either method
+// may be called from within the emit of another call.
 type Inputs interface {
 	// Changes gives the columns get.Positions of what changed in this step; in
 	// the first step, the contents, with positive diffs only. Chunks hold at most
@@ -56,21 +59,67 @@ type Profile struct {
 }
 
 // Flow is a plan with the state of its operators. It serves one goroutine at a time.
-type Flow struct{}
+type Flow struct {
+	options Options
+	root    operator
+	top     scope
+	meters  []*meter
+	pace    arrange.Pace
+	// running is the operator that time has been charged to, since resumed.
+	running *meter
+	resumed time.Duration
 
-// New prepares an optimized plan.
-func New(root plan.Node, o Options) *Flow { return &Flow{} }
-
-// Step takes one change of the inputs.
-func (f *Flow) Step(ctx context.Context, in Inputs, emit Emit) ([]ErrorUpdate, error) {
-	return nil, sqlerr.New(sqlerr.FeatureNotSupported, "running a plan is not supported")
+	// The rest belongs to the step under way.
+	ctx      context.Context
+	inputs   Inputs
+	failures map[sqlerr.Error]int64
 }
 
-// Profile describes the operator of a node.
-func (f *Flow) Profile(n plan.Node) Profile { return Profile{} }
+// New prepares an optimized plan.
+func New(root plan.Node, o Options) *Flow {
+	f := &Flow{options: o}
+	f.pace.Pause = f.pause
+	f.top = scope{flow: f, once: o.Once}
+	f.root = f.top.build(root)
+	return f
+}
 
-// Run evaluates a query once.
-func Run(ctx context.Context, q *plan.Query, env *expr.Env, in Inputs, emit Emit) error {
-	_, err := New(q.Root, Options{Env: env, Once: true}).Step(ctx, in, emit)
-	return err
+// Step takes one change of the inputs, emits the change of the output, and
+// returns that of the errors, consolidated and sorted. After it has returned an
+// error, the flow cannot take another step.
+func (f *Flow) Step(ctx context.Context, in Inputs, emit Emit) ([]ErrorUpdate, error) {
+	f.ctx, f.inputs = ctx, in
+	f.top.steps++
+	err := f.root.step(emit)
+	failures := f.failures
+	f.ctx, f.inputs, f.failures = nil, nil, nil
+	if failed, ok := err.(failure); ok { //nolint:errorlint // Only a bare failure is ours to unwrap.
+		return nil, failed.cause
+	} else if err != nil {
+		return nil, err
+	}
+	var updates []ErrorUpdate
+	for cause, diff := range failures {
+		if diff != 0 {
+			updates = append(updates, ErrorUpdate{cause, diff})
+		}
+	}
+	slices.SortFunc(updates, func(a, b ErrorUpdate) int { return compareErrors(&a.Err, &b.Err) })
+	return updates, nil
+}
+
+func compareErrors(a, b *sqlerr.Error) int {
+	fields := func(e *sqlerr.Error) []string {
+		return []string{string(e.Code), e.Message, e.Detail, e.Hint, e.Where, e.Table, e.Column, e.Constraint}
+	}
+	return cmp.Or(slices.Compare(fields(a), fields(b)), cmp.Compare(a.Position, b.Position))
+}
+
+func (f *Flow) pause() error {
+	if f.options.Yield != nil {
+		running := f.charge(nil)
+		f.options.Yield()
+		f.charge(running)
+	}
+	return f.ctx.Err()
 }

@@ -1,0 +1,74 @@
+package arrange
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/mzlite/mzlite/internal/repr"
+)
+
+// None is the id of no row and no group.
+const None int32 = -1
+
+// Extend makes a slice that is indexed by id at least n long, filling it with a value.
+func Extend[T any](s []T, n int, fill T) []T {
+	if n > cap(s) {
+		s = slices.Grow(s, max(n, cap(s)+cap(s)/2)-len(s))
+	}
+	for len(s) < n {
+		s = append(s, fill)
+	}
+	return s
+}
+
+// Bytes is the memory that a pointer-free slice keeps alive.
+func Bytes[T any](s []T) int {
+	var element T
+	return cap(s) * int(unsafe.Sizeof(element))
+}
+
+// Recycle empties a scratch slice, and lets go of one that a large step stretched.
+func Recycle[T any](s []T) []T {
+	if cap(s) > 2*repr.ChunkRows {
+		return nil
+	}
+	return s[:0]
+}
+
+// Marks is a set of ids, such as those that a step has touched.
+type Marks struct {
+	// IDs are in the order in which they were marked.
+	IDs    []int32
+	marked []bool
+}
+
+// Mark adds an id.
+func (m *Marks) Mark(id int32) {
+	if int(id) >= len(m.marked) {
+		m.marked = Extend(m.marked, int(id)+1, false)
+	}
+	if !m.marked[id] {
+		m.marked[id] = true
+		m.IDs = append(m.IDs, id)
+	}
+}
+
+// Clear empties the set, in time that follows its size.
+func (m *Marks) Clear() {
+	for _, id := range m.IDs {
+		m.marked[id] = false
+	}
+	m.IDs = Recycle(m.IDs)
+}
+
+// Footprint is the memory that the set keeps alive.
+func (m *Marks) Footprint() int { return Bytes(m.IDs) + Bytes(m.marked) }
+
+// IDColumn writes ids into the words of a column.
+func IDColumn(words []int64, ids []int32) repr.Vector {
+	words = slices.Grow(words[:0], len(ids))
+	for _, id := range ids {
+		words = append(words, int64(id))
+	}
+	return repr.Vector{Words: words}
+}

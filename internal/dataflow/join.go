@@ -1,0 +1,226 @@
+package dataflow
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/dataflow/arrange"
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/expr/plan"
+	"github.com/mzlite/mzlite/internal/repr"
+)
+
+// A side is one of a join's two inputs.
+type side int
+
+const (
+	left side = iota
+	right
+)
+
+func (s side) other() side { return 1 - s }
+
+// joinCore is what a join needs whether it is maintained or runs once: its
+// keys, the test of pairs of rows, and the shape of its output.
+type joinCore struct {
+	scope  *scope
+	node   *plan.Join
+	inputs [2]operator
+	types  [2][]*repr.Type
+	keys   [2][]int
+	// index stands in for the right side's rows, if it is set.
+	index *plan.Index
+
+	// on reads the columns at reads, those of the left and then of the right.
+	on    conditions
+	reads [2][]int
+	pairs []pair
+}
+
+// A pair is a row of each side, by number, whose keys are equal.
+type pair struct {
+	rows [2]int32
+	diff int64
+}
+
+func newJoin(s *scope, n *plan.Join) operator {
+	core := joinCore{scope: s, node: n}
+	// A recursion in a view must see the changes of all that it reads, and a
+	// volatile condition each copy of a row.
+	if (s.parent == nil || s.flow.options.Once) && !anyVolatile(n.On) {
+		core.index = n.Index
+	}
+	var read []*expr.Column
+	for which, input := range [2]plan.Node{n.Left, n.Right} {
+		cols := input.Columns()
+		for _, key := range n.Keys {
+			core.keys[which] = append(core.keys[which], positionOf([2]*expr.Column{key.Left, key.Right}[which], cols))
+		}
+		readHere := columnsRead(cols, n.On...)
+		core.inputs[which], core.types[which] = s.buildFor(input, n.On), expr.Types(cols)
+		core.reads[which], read = positionsOf(readHere, cols), append(read, readHere...)
+	}
+	core.on = compileConditions(n.On, read, s.env())
+	switch {
+	case !s.once:
+		return &arrangedJoin{joinCore: core}
+	case core.index != nil:
+		return &lookupJoin{core}
+	}
+	return newHashJoin(core)
+}
+
+// emitsPairs reports whether the output has the columns of both sides.
+func (j *joinCore) emitsPairs() bool { return j.node.Kind != plan.Semi && j.node.Kind != plan.Anti }
+
+// enumerates reports whether pairs must be visited, or only keys.
+func (j *joinCore) enumerates() bool { return j.emitsPairs() || len(j.on) > 0 }
+
+// alone reports whether a row is emitted without a partner, given whether it has one.
+func (j *joinCore) alone(s side, matched bool) bool {
+	switch kind := j.node.Kind; {
+	case kind == plan.Inner || s == right && kind != plan.Full:
+		return false
+	default:
+		return matched == (kind == plan.Semi)
+	}
+}
+
+// watches reports whether it matters to a side's rows whether they have partners.
+func (j *joinCore) watches(s side) bool { return j.alone(s, true) || j.alone(s, false) }
+
+// padded gives rows of one side the output's shape on their way to emit.
+func (j *joinCore) padded(s side, emit Emit) Emit {
+	if !j.emitsPairs() {
+		return emit
+	}
+	return func(b repr.Batch) error {
+		var halves [2][]repr.Vector
+		halves[s], halves[s.other()] = b.Cols, nullColumns(j.types[s.other()], b.Len())
+		return emit(repr.Batch{Cols: slices.Concat(halves[:]...), Diffs: b.Diffs})
+	}
+}
+
+func (j *joinCore) newGroups() arrange.Groups {
+	types := make([]*repr.Type, len(j.node.Keys))
+	for i, key := range j.node.Keys {
+		if !key.Identical {
+			types[i] = key.Left.T
+		}
+	}
+	return arrange.Groups{Types: types}
+}
+
+// unmatchable reports whether a row has a NULL in a key that NULL does not match.
+func (j *joinCore) unmatchable(s side, cols []repr.Vector, row int) bool {
+	for i, position := range j.keys[s] {
+		if cols[position].IsNull(row) && !j.node.Keys[i].NullsMatch {
+			return true
+		}
+	}
+	return false
+}
+
+// matchable is the rows of a chunk that may have partners. It emits those of
+// the others that are shown alone, so that they need no state.
+func (j *joinCore) matchable(s side, b repr.Batch, emit Emit) (repr.Batch, error) {
+	if !slices.ContainsFunc(j.keys[s], func(position int) bool { return b.Cols[position].HasNulls() }) {
+		return b, nil
+	}
+	var err error
+	if j.alone(s, false) {
+		err = b.Where(func(row int) bool { return j.unmatchable(s, b.Cols, row) }).Emit(j.padded(s, emit))
+	}
+	return b.Where(func(row int) bool { return !j.unmatchable(s, b.Cols, row) }), err
+}
+
+// addPair queues a pair, whose first row is on side s, and reports whether a chunk is full.
+func (j *joinCore) addPair(s side, row, partner int32, diff int64) (full bool) {
+	p := pair{diff: diff}
+	p.rows[s], p.rows[s.other()] = row, partner
+	j.pairs = append(j.pairs, p)
+	return len(j.pairs) == repr.ChunkRows
+}
+
+// flushPairs tests the queued pairs, whose rows are in cols. It emits those that
+// match, if the join emits pairs, and tells matched of each.
+func (j *joinCore) flushPairs(cols [2][]repr.Vector, matched func(rows [2]int32), emit Emit) error {
+	pairs := j.pairs
+	if len(pairs) == 0 {
+		return nil
+	}
+	j.pairs = pairs[:0]
+	var failures []expr.Failure
+	if len(j.on) > 0 {
+		rows := unzip(pairs)
+		var kept []int32
+		kept, failures = j.on.test(append(gatherAt(cols[left], j.reads[left], rows[left]), gatherAt(cols[right], j.reads[right], rows[right])...), len(pairs))
+		for i, k := range kept {
+			pairs[i] = pairs[k]
+		}
+		pairs = pairs[:len(kept)]
+	}
+	b, failed := repr.Batch{Diffs: make([]int64, len(pairs))}, failures
+	for i, p := range pairs {
+		if b.Diffs[i] = p.diff; len(failed) > 0 && int(failed[0].Row) == i {
+			failed = failed[1:]
+		} else if matched != nil {
+			matched(p.rows)
+		}
+	}
+	if !j.emitsPairs() {
+		return cmp.Or(j.scope.failRows(failures, b.Diffs), j.scope.flow.pause())
+	}
+	rows := unzip(pairs)
+	b.Cols = append(repr.Gather(cols[left], rows[left]), repr.Gather(cols[right], rows[right])...)
+	return j.scope.emitSound(b, failures, func(b repr.Batch) error {
+		// Changes on both sides may leave a product as it was.
+		if slices.Contains(b.Diffs, 0) {
+			b = b.Where(func(i int) bool { return b.Diffs[i] != 0 })
+		}
+		return emit(b)
+	})
+}
+
+func unzip(pairs []pair) [2][]int32 {
+	both := make([]int32, 2*len(pairs))
+	rows := [2][]int32{both[:len(pairs)], both[len(pairs):]}
+	for i, p := range pairs {
+		rows[left][i], rows[right][i] = p.rows[left], p.rows[right]
+	}
+	return rows
+}
+
+// lookup visits, chunk by chunk, the indexed rows that have the keys of some
+// left rows. probes[i] is the left row that row i of found has the key of.
+func (j *joinCore) lookup(keys []repr.Vector, n int, visit func(probes []int32, found repr.Batch) error) error {
+	if n == 0 {
+		return nil
+	}
+	get, _ := j.node.Right.(*plan.Get)
+	return j.scope.flow.inputs.Lookup(get, j.index, keys, n, func(probes []int32, found repr.Batch) error {
+		// The index finds equal keys, which need not be identical.
+		for k, key := range j.node.Keys {
+			if !key.Identical || key.Left.T.Plain() {
+				continue
+			}
+			var same []int32
+			all, held := probes, found.Cols[j.keys[right][k]]
+			found = found.Where(func(i int) bool {
+				identical := held.Datum(i).Identical(keys[k].Datum(int(all[i])))
+				if identical {
+					same = append(same, all[i])
+				}
+				return identical
+			})
+			probes = same
+		}
+		for chunk := range found.Chunks() {
+			if err := cmp.Or(visit(probes[:chunk.Len()], chunk), j.scope.flow.pause()); err != nil {
+				return err
+			}
+			probes = probes[chunk.Len():]
+		}
+		return nil
+	})
+}
