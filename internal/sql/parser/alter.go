@@ -22,9 +22,12 @@ func (p *parser) alter(start ast.Pos) ast.Statement {
 	if s.Kind != ast.KindType && s.Kind != ast.KindFunction && s.Kind != ast.KindSchema {
 		s.IfExists = p.ifExists()
 	}
-	if s.Kind == ast.KindTable {
+	switch s.Kind {
+	case ast.KindTable:
 		s.Object.ObjectName = p.relationName()
-	} else {
+	case ast.KindType:
+		s.Object.ObjectName = p.objectName()
+	default:
 		s.Object = p.objectRef(s.Kind)
 	}
 	if action := p.soleAction(s.Kind); action != nil {

@@ -79,7 +79,7 @@ func (p *parser) specialCall() ast.Expr {
 	pos := p.pos()
 	switch p.tok.key {
 	case "current_schema":
-		if p.next.key == "(" {
+		if p.next.key == "(" || p.next.kind == tokString {
 			return nil
 		}
 		fallthrough

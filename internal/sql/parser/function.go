@@ -61,7 +61,9 @@ func (p *parser) functionAttribute(s *ast.CreateFunction) string {
 		"transform", "window", "rows")
 	switch pos := p.pos(); {
 	case p.accept("as"):
-		s.Body = p.stringLiteral()
+		if s.Body = p.stringLiteral(); p.at(",") {
+			panic(unsupported(pos, "a function in an object file"))
+		}
 		return "as"
 	case p.accept("language"):
 		if language := p.takeIf(p.tok.kind == tokString || p.tok.isNonReserved()); !strings.EqualFold(language, "sql") {
@@ -79,7 +81,9 @@ func (p *parser) functionAttribute(s *ast.CreateFunction) string {
 	case p.acceptClause("security", "invoker"):
 		return "security"
 	case p.accept("parallel"):
-		p.expectAny("safe", "restricted", "unsafe")
+		if !slices.Contains([]string{"safe", "restricted", "unsafe"}, p.name()) {
+			panic(malformed(pos, `parameter "parallel" must be SAFE, RESTRICTED, or UNSAFE`))
+		}
 		return "parallel"
 	case p.accept("cost"):
 		p.signedNumber()

@@ -37,6 +37,12 @@ func (p *parser) objectRef(kind ast.ObjectKind) ast.ObjectRef {
 	case kind == ast.KindSchema:
 		id := p.schemaName()
 		return ast.ObjectRef{ObjectName: ast.ObjectName{Pos: id.Pos, Name: id.Name}}
+	case kind == ast.KindType:
+		t := p.typeName()
+		if t.ArrayBounds != nil {
+			panic(unsupported(t.Pos, "naming an array type as an object"))
+		}
+		return ast.ObjectRef{ObjectName: t.ObjectName}
 	case kind != ast.KindFunction:
 		return ast.ObjectRef{ObjectName: p.objectName()}
 	}

@@ -1,6 +1,10 @@
 package parser
 
-import "github.com/mzlite/mzlite/internal/sql/ast"
+import (
+	"strings"
+
+	"github.com/mzlite/mzlite/internal/sql/ast"
+)
 
 // isOptionWord reports whether the token may be a value without quotes.
 func (t *token) isOptionWord() bool { return t.isNonReserved() || t.in("true", "false", "on") }
@@ -38,8 +42,10 @@ func (p *parser) storageOptions() []ast.Option {
 		}
 		switch {
 		case !p.accept("="):
-		case p.tok.keyword.Class == ast.Reserved:
+		case p.tok.keyword.Class == ast.Reserved, p.tok.isOperator() && !p.tok.startsSignedNumber():
 			o.Kind, o.Value = ast.OptionWord, p.take()
+		case p.tok.isTypeOrFunctionName():
+			o.Kind, o.Value = ast.OptionWord, strings.Join(p.dotted(p.take()), ".")
 		default:
 			p.optionValue(&o)
 		}

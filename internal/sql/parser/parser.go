@@ -94,9 +94,7 @@ func run[T any](sql string, rule func(*parser) T) (result T, err error) {
 	if p.tok.kind != tokEnd {
 		panic(p.unexpected())
 	}
-	if len(p.intos) > 0 {
-		panic(malformed(p.intos[0].table.Name.Pos, "SELECT ... INTO is not allowed here"))
-	}
+	p.refuseUnclaimedInto()
 	return tree, nil
 }
 

@@ -101,7 +101,7 @@ func (p *parser) into(core *ast.Select) {
 }
 
 // claimInto turns a statement's query into CREATE TABLE AS if its first SELECT
-// has INTO. That is the only place for one: run refuses any left unclaimed.
+// has INTO. That is the only place for one.
 func (p *parser) claimInto(s ast.Statement) ast.Statement {
 	q, ok := s.(*ast.Query)
 	if !ok || len(p.intos) == 0 {
@@ -119,4 +119,10 @@ func (p *parser) claimInto(s ast.Statement) ast.Statement {
 	table.Span, table.Query = q.Span, q
 	p.intos = slices.Delete(p.intos, i, i+1)
 	return table
+}
+
+func (p *parser) refuseUnclaimedInto() {
+	if len(p.intos) > 0 {
+		panic(malformed(p.intos[0].table.Name.Pos, "SELECT ... INTO is not allowed here"))
+	}
 }

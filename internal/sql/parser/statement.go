@@ -21,6 +21,7 @@ func (p *parser) statements() []ast.Statement {
 			p.refuse("", "as of")
 			panic(p.unexpected())
 		}
+		p.refuseUnclaimedInto()
 	}
 	return list
 }
