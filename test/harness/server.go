@@ -1,0 +1,168 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Patience is how long a test waits for what should happen at once.
+const Patience = time.Minute
+
+// Server is an mzlite server and its folders. Its addresses stay the same
+// across restarts.
+type Server struct {
+	DataDir, FilesDir string
+	// Addr takes SQL connections, and HTTPAddr requests.
+	Addr, HTTPAddr string
+
+	tb      testing.TB
+	flags   []string
+	logPath string
+	process *exec.Cmd
+	exited  chan struct{}
+}
+
+// Start starts a server on an empty store, with any further flags of serve.
+func Start(tb testing.TB, flags ...string) *Server {
+	tb.Helper()
+	folder := tb.TempDir()
+	s := &Server{
+		DataDir: filepath.Join(folder, "data"), FilesDir: filepath.Join(folder, "files"),
+		Addr: freeAddress(tb), HTTPAddr: freeAddress(tb),
+		tb: tb, flags: flags, logPath: filepath.Join(folder, "log"),
+	}
+	if err := os.Mkdir(s.FilesDir, 0o700); err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		if s.process != nil {
+			s.Kill()
+			checkLog(tb, s.Log())
+		}
+	})
+	s.Start()
+	return s
+}
+
+// Start starts the server again after Kill or Stop, and waits until it takes connections.
+func (s *Server) Start() {
+	s.tb.Helper()
+	cmd := Command(context.Background(), s.tb, append([]string{
+		"serve", "--data-dir", s.DataDir, "--files-dir", s.FilesDir, "--listen", s.Addr, "--http-listen", s.HTTPAddr,
+	}, s.flags...)...)
+	log, err := os.OpenFile(s.logPath, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	if err != nil {
+		s.tb.Fatal(err)
+	}
+	defer func() { _ = log.Close() }() // The server has its own descriptor.
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
+		s.tb.Fatal(err)
+	}
+	exited := make(chan struct{})
+	s.process, s.exited = cmd, exited
+	go func() {
+		_ = cmd.Wait() // Stop reads the status.
+		close(exited)
+	}()
+	s.awaitReady()
+}
+
+func (s *Server) awaitReady() {
+	s.tb.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	for {
+		conn, err := pgconn.Connect(ctx, s.URL())
+		if err == nil {
+			_ = conn.Close(ctx)
+			return
+		}
+		select {
+		case <-s.exited:
+			s.tb.Fatalf("the server ended at once:\n%s", s.Log())
+		case <-ctx.Done():
+			s.tb.Fatalf("the server did not start: %v\n%s", err, s.Log())
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
+
+// Kill ends the server as kill -9 does.
+func (s *Server) Kill() {
+	_ = s.process.Process.Kill() // It may have ended already.
+	<-s.exited
+}
+
+// Stop asks the server to stop, with SIGTERM, and returns its exit status.
+func (s *Server) Stop() int {
+	s.tb.Helper()
+	_ = s.process.Process.Signal(syscall.SIGTERM) // If it has ended, the status tells how.
+	select {
+	case <-s.exited:
+	case <-time.After(Patience):
+		s.tb.Fatalf("the server did not stop:\n%s", s.Log())
+	}
+	return s.process.ProcessState.ExitCode()
+}
+
+// Restart kills the server and starts it on the same store.
+func (s *Server) Restart() {
+	s.tb.Helper()
+	s.Kill()
+	s.Start()
+}
+
+// URL is the server's connection string.
+func (s *Server) URL() string { return "postgres://mzlite@" + s.Addr + "/mzlite?sslmode=disable" }
+
+// Connect opens a connection that is closed when the test ends.
+func (s *Server) Connect() *pgx.Conn {
+	s.tb.Helper()
+	conn, err := pgx.Connect(s.tb.Context(), s.URL())
+	if err != nil {
+		s.tb.Fatal(err)
+	}
+	s.tb.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
+// Log is all that the server has printed, over all its runs.
+func (s *Server) Log() string {
+	s.tb.Helper()
+	log, err := os.ReadFile(s.logPath)
+	if err != nil {
+		s.tb.Fatal(err)
+	}
+	return string(log)
+}
+
+// The ports lie below those that the system gives to clients, so that no
+// client takes a server's port while it restarts.
+const firstPort, portCount = 16384, 16384
+
+var portsTried atomic.Int64
+
+func freeAddress(tb testing.TB) string {
+	tb.Helper()
+	for range portCount {
+		// Test processes that run at once begin far apart.
+		address := fmt.Sprint("127.0.0.1:", firstPort+(int64(os.Getpid())*997+portsTried.Add(1))%portCount)
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
+	tb.Fatal("no loopback port is free")
+	return ""
+}
