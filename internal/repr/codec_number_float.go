@@ -84,7 +84,7 @@ func (floatCodec) appendText(dst []byte, t *Type, d Datum, style *Style) []byte 
 	case style.ExtraFloatDigits <= 0:
 		return strconv.AppendFloat(dst, f, 'g', max(width.digits+style.ExtraFloatDigits, 1), 64)
 	case size == 0 || width.round(1e-4) <= size && size < math.Pow10(width.digits):
-		return strconv.AppendFloat(dst, f, 'f', -1, width.bits)
+		return width.appendPlain(dst, f)
 	}
 	// A decimal halfway between two floats reads back well only by the rule for
 	// ties. PostgreSQL does not rely on that: it prints more digits.
@@ -94,6 +94,15 @@ func (floatCodec) appendText(dst []byte, t *Type, d Datum, style *Style) []byte 
 		dst = strconv.AppendFloat(dst[:start], f, 'e', digits, width.bits)
 	}
 	return dst
+}
+
+func (w floatWidth) appendPlain(dst []byte, f float64) []byte {
+	text := strconv.AppendFloat(dst, f, 'f', -1, w.bits)
+	// At a power of two, strconv's shortest form may not round a tie to even.
+	if fraction, exponent := math.Frexp(math.Abs(f)); fraction == 0.5 && exponent <= 0 {
+		return strconv.AppendFloat(dst, f, 'f', len(text)-bytes.LastIndexByte(text, '.')-1, w.bits)
+	}
+	return text
 }
 
 func (w floatWidth) round(f float64) float64 {

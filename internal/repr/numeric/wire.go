@@ -28,10 +28,10 @@ const (
 	wireHeaderSize    = 8
 )
 
-// groups appends a finite number's groups, from the first to the last that is
-// not zero, and gives the weight of the first. Zero has none, and weight 0.
+// groups appends a number's groups, from the first to the last that is not
+// zero, and gives the weight of the first. Without any, the weight is 0.
 func (n Number) groups(dst []uint16) (groups []uint16, weight int) {
-	if n.Sign() == 0 {
+	if n.Sign() == 0 || n.class != finite {
 		return dst, 0
 	}
 	var buffer digitBuffer
@@ -53,7 +53,7 @@ func (n Number) groups(dst []uint16) (groups []uint16, weight int) {
 	return dst, weight
 }
 
-// leading is the first group of a finite number, and its weight.
+// leading is the first group of a number, and its weight.
 func (n Number) leading() (group uint16, weight int) {
 	groups, weight := n.groups(make([]uint16, 0, 8))
 	if len(groups) == 0 {
@@ -64,8 +64,8 @@ func (n Number) leading() (group uint16, weight int) {
 
 // AppendWire appends PostgreSQL's binary form.
 func (n Number) AppendWire(dst []byte) []byte {
-	var groups []uint16
-	weight, sign, scale := 0, wirePositive, int(n.scale)
+	groups, weight := n.groups(make([]uint16, 0, 8))
+	sign, scale := wirePositive, int(n.scale)
 	switch n.class {
 	case notANumber:
 		sign = wireNaN
@@ -74,7 +74,6 @@ func (n Number) AppendWire(dst []byte) []byte {
 	case negativeInfinity:
 		sign, scale = wireNegativeInfinity, wireInfinityScale
 	case finite:
-		groups, weight = n.groups(make([]uint16, 0, 8))
 		if n.Sign() < 0 {
 			sign = wireNegative
 		}

@@ -3,6 +3,7 @@ package numbers
 import (
 	"cmp"
 	"math"
+	"sort"
 
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/repr"
@@ -23,6 +24,7 @@ func buckets() []*expr.Func {
 	return []*expr.Func{
 		histogram[float64]{expr.Float8, math.IsNaN, isInf, cmp.Compare[float64], floatBucket}.declare(),
 		histogram[number]{Numeric, number.IsNaN, number.IsInf, numeric.Compare, numericBucket}.declare(),
+		{Name: "width_bucket", Args: []*repr.Type{repr.AnyCompatible, repr.AnyCompatibleArray}, Result: repr.Int4, Eval: thresholdBucket},
 	}
 }
 
@@ -77,4 +79,29 @@ func numericBucket(x, first, last number, count int64) (int64, error) {
 	before, err := scaled.DivTrunc(width)
 	word, _ := before.Int64()
 	return word, cmp.Or(offsetErr, widthErr, scaledErr, err)
+}
+
+// thresholdBucket counts the thresholds, given in order, that are not above a value.
+func thresholdBucket(site *expr.Site) expr.Kernel {
+	t := site.Args[0]
+	var thresholds []repr.Datum
+	return expr.EachRow(func(args []repr.Vector, i int, out *repr.Vector) error {
+		array := repr.ReadArray(args[1].Bytes(i))
+		if array.Rank > 1 {
+			return sqlerr.New(sqlerr.ArraySubscriptError, "thresholds must be one-dimensional array")
+		}
+		thresholds = thresholds[:0]
+		for _, threshold := range array.Elements.All() {
+			if threshold.Null {
+				return sqlerr.New(sqlerr.NullValueNotAllowed, "thresholds array must not contain NULLs")
+			}
+			thresholds = append(thresholds, threshold)
+		}
+		if !t.Comparable() {
+			return sqlerr.New(sqlerr.UndefinedFunction, "could not identify a comparison function for type %s", t)
+		}
+		x := args[0].Datum(i)
+		out.AppendWord(int64(sort.Search(len(thresholds), func(j int) bool { return t.Compare(x, thresholds[j]) < 0 })))
+		return nil
+	})
 }
