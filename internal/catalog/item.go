@@ -237,8 +237,18 @@ func (i *Item) Readable() bool {
 	return i.Kind.Space() == Relations && i.Kind != KindIndex && i.Kind != KindSequence
 }
 
-// Maintained reports whether a dataflow writes the object's shard.
-func (i *Item) Maintained() bool { return i.Kind == KindMaterializedView || i.Kind == KindSink }
+// Maintained reports whether a dataflow writes the object's shard: it is a
+// materialized view, a sink, or an index on a plain view.
+func (i *Item) Maintained() bool { return i.Shard != "" && i.Query != nil }
+
+// Indexed is the collection that an index arranges. A plain view has none, so
+// its index is maintained like a materialized view, and arranges itself.
+func (i *Item) Indexed() repr.ID {
+	if i.Maintained() {
+		return i.ID
+	}
+	return i.Owner
+}
 
 // Types is the type at each position.
 func (i *Item) Types() []*repr.Type {

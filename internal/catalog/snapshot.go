@@ -85,15 +85,46 @@ func (s *Snapshot) SchemaNamed(schemaName string) *Item {
 // Dependents is the objects that an object contains, owns or is used by, by ID.
 func (s *Snapshot) Dependents(id repr.ID) []*Item { return s.dependents[id] }
 
-// Indexes is the indexes on a relation.
+// Indexes is the indexes on a relation. An index on a plain view is its own too.
 func (s *Snapshot) Indexes(relation repr.ID) []*Item {
+	if item := s.items[relation]; item != nil && item.Kind == KindIndex {
+		return []*Item{item}
+	}
 	var indexes []*Item
 	for _, item := range s.dependents[relation] {
-		if item.Kind == KindIndex {
+		if item.Kind == KindIndex && item.Owner == relation {
 			indexes = append(indexes, item)
 		}
 	}
 	return indexes
+}
+
+// Inputs is the stored relations that an item's query reads, through any plain views.
+func (s *Snapshot) Inputs(item *Item) []*Item {
+	return s.below(item, func(used *Item) bool { return used.Shard != "" })
+}
+
+// Origins is the tables, sources and registers from which an item's rows come,
+// through views of every kind.
+func (s *Snapshot) Origins(item *Item) []*Item {
+	return s.below(item, func(used *Item) bool { return used.Shard != "" && !used.Maintained() })
+}
+
+func (s *Snapshot) below(item *Item, wanted func(*Item) bool) []*Item {
+	var found []*Item
+	seen := map[repr.ID]bool{}
+	for next := slices.Clone(item.Uses); len(next) > 0; next = next[1:] {
+		used := s.items[next[0]]
+		switch {
+		case seen[used.ID]:
+		case wanted(used):
+			found = append(found, used)
+		case used.Query != nil || used.Function != nil:
+			next = append(next, used.Uses...)
+		}
+		seen[used.ID] = true
+	}
+	return found
 }
 
 // FullName is schema.name.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/mzlite/mzlite/internal/metrics"
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/storage/persist"
 )
@@ -57,6 +58,15 @@ func Register(id repr.ID, registerName string, columns ...Column) *Item {
 		Shard:   persist.ShardID(fmt.Sprintf("s00000000-0000-0000-0000-%012d", -id)),
 		Columns: append([]Column{{Name: "id", Type: repr.Text, NotNull: true}}, columns...),
 	}
+}
+
+// StatisticsRegister declares a register with a column for each statistic.
+func StatisticsRegister(id repr.ID, registerName string, table *metrics.Table) *Item {
+	register := Register(id, registerName)
+	for _, statistic := range table.Statistics {
+		register.Columns = append(register.Columns, Column{Name: statistic.Name, Type: statistic.Type, Fill: &statistic.First})
+	}
+	return register
 }
 
 // Objects is the catalog itself, as a collection.

@@ -192,3 +192,15 @@ func (c *Collection) advanceSince(limit repr.Time) {
 	}
 	c.since.raise(limit.Floor())
 }
+
+// EarliestReader is a time before which nobody will read the collection,
+// unless they ask for its retained history.
+func (c *Collection) EarliestReader() repr.Time {
+	// In this order: whoever is missed starts later, or was covered by a handle.
+	earliest := c.set.Inputs.Latest()
+	earliest = min(earliest, c.set.leastHandle())
+	for _, f := range c.following() {
+		earliest = min(earliest, f.position())
+	}
+	return earliest
+}

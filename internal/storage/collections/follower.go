@@ -59,9 +59,12 @@ func (f *Follower) Pin(t repr.Time) { f.pinned.Store(int64(t)) }
 
 func (f *Follower) hold() repr.Time {
 	// A step pins before it is done, so reading the pin last misses neither.
-	held := max(f.refresh(), repr.Time(f.processed.Load()))
-	return min(held, repr.Time(f.pinned.Load()))
+	position := f.position()
+	return min(position, repr.Time(f.pinned.Load()))
 }
+
+// position is the earliest time at which the follower may still read its inputs.
+func (f *Follower) position() repr.Time { return max(f.refresh(), repr.Time(f.processed.Load())) }
 
 // refresh carries complete forward as far as the inputs are known to be idle.
 func (f *Follower) refresh() repr.Time {

@@ -1,0 +1,180 @@
+package compute
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/compute/index"
+	"github.com/mzlite/mzlite/internal/dataflow"
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/expr/plan"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// Inputs gives a dataflow its relations for one step.
+type Inputs struct {
+	Ctx     context.Context //nolint:containedctx // An Inputs lasts for one call of Step.
+	Env     *expr.Env
+	Catalog *catalog.Snapshot
+	// At is the step's time. With Step set the dataflow gets the changes at that
+	// time, and otherwise the contents.
+	At   repr.Time
+	Step bool
+	// Versions has every relation that is scanned, and may have no change to give.
+	Versions map[repr.ID]*persist.Version
+	// Indexes has every index that is sought or looked up, as of At.
+	Indexes map[repr.ID]index.View
+	// OnLookup, if set, is shown the keys that are looked up.
+	OnLookup func(relation repr.ID, positions []int, keys []repr.Vector, n int)
+}
+
+// Release lets the versions go.
+func (in *Inputs) Release() {
+	for _, version := range in.Versions {
+		version.Release()
+	}
+}
+
+// Changes implements dataflow.Inputs.
+func (in *Inputs) Changes(get *plan.Get, emit dataflow.Emit) error {
+	item := in.Catalog.Item(get.Relation.ID)
+	if get.Index != nil && !in.Step {
+		if view, ok := in.Indexes[get.Index.ID]; ok {
+			return in.seek(get, item, view, emit)
+		}
+	}
+	read := persist.Read{Columns: get.Positions, Fill: item.Fill}
+	if len(get.Ranges) > 0 && !in.Step {
+		read.Wanted = RangesOf(get, item.Types(), in.Env).overlap
+	}
+	if item.Maintained() {
+		read.Columns, emit = withoutErrors(item, read.Columns, emit)
+	}
+	return in.read(item.ID, read, emit)
+}
+
+func (in *Inputs) read(id repr.ID, read persist.Read, emit dataflow.Emit) error {
+	switch version := in.Versions[id]; {
+	case !in.Step:
+		return version.Scan(in.Ctx, in.At, read, emit)
+	case version != nil:
+		return version.Changes(in.Ctx, in.At-1, in.At, read, emit)
+	}
+	return nil
+}
+
+// withoutErrors reads the error column too, and leaves out the rows that are errors.
+func withoutErrors(item *catalog.Item, columns []int, emit dataflow.Emit) ([]int, dataflow.Emit) {
+	n := len(columns)
+	return append(slices.Clip(columns), len(item.Columns)), func(b repr.Batch) error {
+		errors := b.Cols[n]
+		return repr.Batch{Cols: b.Cols[:n:n], Diffs: b.Diffs}.Where(errors.IsNull).Emit(emit)
+	}
+}
+
+func (in *Inputs) seek(get *plan.Get, item *catalog.Item, view index.View, emit dataflow.Emit) error {
+	intervals := RangesOf(get, item.Types(), in.Env).intervals(get.Seek)
+	return view.Read(len(intervals), func(i int) index.Interval { return intervals[i] }, get.Positions,
+		func(_ []int32, rows repr.Batch) error { return emit(rows) })
+}
+
+// Lookup implements dataflow.Inputs.
+func (in *Inputs) Lookup(get *plan.Get, x *plan.Index, keys []repr.Vector, n int, emit func([]int32, repr.Batch) error) error {
+	if in.OnLookup != nil {
+		in.OnLookup(get.Relation.ID, x.Positions[:len(keys)], keys, n)
+	}
+	return Lookup(in.Indexes[x.ID], keys, n, get.Positions, emit)
+}
+
+// Lookup gives some columns of the rows whose leading key columns equal each of n probe rows.
+func Lookup(view index.View, keys []repr.Vector, n int, columns []int, emit func(probes []int32, rows repr.Batch) error) error {
+	prefixes := repr.Keys(view.Shape.Types[:len(keys)], nil, keys, n)
+	return view.Read(n, func(i int) index.Interval { return index.Point(prefixes.Bytes(i)) }, columns, emit)
+}
+
+// errors gives the errors that a maintained relation holds or, in a step, their
+// changes, as one column.
+func (in *Inputs) errors(item *catalog.Item, emit dataflow.Emit) error {
+	column := len(item.Columns)
+	if in.Versions[item.ID] == nil && !in.Step {
+		for _, x := range in.Catalog.Indexes(item.ID) {
+			if view, ok := in.Indexes[x.ID]; ok {
+				return view.Read(1, func(int) index.Interval { return index.Errors() }, []int{column},
+					func(_ []int32, rows repr.Batch) error { return emit(rows) })
+			}
+		}
+	}
+	read := persist.Read{Columns: []int{column}, Wanted: func(b []persist.Bounds) bool { return !b[column].Min.Null }}
+	return in.read(item.ID, read, func(b repr.Batch) error {
+		return b.Where(func(i int) bool { return !b.Cols[0].IsNull(i) }).Emit(emit)
+	})
+}
+
+// Query runs a one-time query. It fails with the error of any view that it reads.
+func (in *Inputs) Query(q *plan.Query, needs *Needs, emit dataflow.Emit) error {
+	for _, id := range needs.Relations {
+		if item := in.Catalog.Item(id); item.Maintained() {
+			if err := in.errors(item, func(b repr.Batch) error { return DecodeError(b.Cols[0].Bytes(0)) }); err != nil {
+				return err
+			}
+		}
+	}
+	return dataflow.Run(in.Ctx, q, in.Env, in, emit)
+}
+
+// DecodeError reads a value of a shard's error column.
+func DecodeError(stored []byte) *sqlerr.Error {
+	var e sqlerr.Error
+	if err := json.Unmarshal(stored, &e); err != nil {
+		return sqlerr.New(sqlerr.DataCorrupted, "a stored error is damaged: %v", err)
+	}
+	return &e
+}
+
+// Needs is what a plan reads.
+type Needs struct {
+	Relations []repr.ID
+	// Scanned are the relations that are read other than through an index.
+	Scanned []repr.ID
+	Indexes []repr.ID
+	// Gets are the reads that are not lookups by a join.
+	Gets []*plan.Get
+}
+
+// NeedsOf finds what an optimized plan reads.
+func NeedsOf(root plan.Node) *Needs {
+	needs := &Needs{}
+	needs.visit(root)
+	for _, ids := range []*[]repr.ID{&needs.Relations, &needs.Scanned, &needs.Indexes} {
+		slices.Sort(*ids)
+		*ids = slices.Compact(*ids)
+	}
+	return needs
+}
+
+func (n *Needs) visit(node plan.Node) {
+	switch node := node.(type) {
+	case *plan.Get:
+		n.Relations, n.Gets = append(n.Relations, node.Relation.ID), append(n.Gets, node)
+		if node.Index != nil {
+			n.Indexes = append(n.Indexes, node.Index.ID)
+		} else {
+			n.Scanned = append(n.Scanned, node.Relation.ID)
+		}
+		return
+	case *plan.Join:
+		if node.Index != nil {
+			n.Relations = append(n.Relations, node.Right.(*plan.Get).Relation.ID)
+			n.Indexes = append(n.Indexes, node.Index.ID)
+			n.visit(node.Left)
+			return
+		}
+	}
+	for _, input := range node.Inputs() {
+		n.visit(input)
+	}
+}

@@ -1,0 +1,210 @@
+package compute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/expr/plan"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// stopGrace is how long a clean stop lets views catch up before their last flush.
+const stopGrace = 3 * time.Second
+
+// Config is what a Runtime works with.
+type Config struct {
+	Store *persist.Store
+	Set   *collections.Set
+	// Pass waits until no input can change at or before a time.
+	Pass func(context.Context, repr.Time) error
+	// OnFlush is told a shard's totals at start-up, and whenever more is durable.
+	OnFlush func(snapshot *catalog.Snapshot, item *catalog.Item, totals Totals)
+	Log     *slog.Logger
+}
+
+// Runtime keeps every materialized view, persist sink and index up to date.
+type Runtime struct {
+	Config
+	catalog atomic.Pointer[catalog.Snapshot]
+	tasks   sync.WaitGroup
+
+	lock    sync.RWMutex
+	views   map[repr.ID]*view
+	indexes map[repr.ID]*sharedIndex
+}
+
+// Start begins to maintain what a catalog holds. When it returns, every hold is
+// in place. It also returns the groups that it opened.
+func Start(ctx context.Context, config Config, snapshot *catalog.Snapshot) (*Runtime, []*persist.Group, error) {
+	r := &Runtime{Config: config, views: map[repr.ID]*view{}, indexes: map[repr.ID]*sharedIndex{}}
+	opened := map[repr.ID]*persist.Group{}
+	var groups []*persist.Group
+	for _, item := range snapshot.Items() {
+		if item.Maintained() {
+			group, err := r.Store.OpenGroup(ctx, item.Group())
+			if err != nil {
+				return nil, nil, fmt.Errorf("open %s %q: %w", item.Kind, item.Name, err)
+			}
+			opened[item.ID], groups = group, append(groups, group)
+		}
+	}
+	r.catalog.Store(snapshot)
+	r.add(snapshot.Items(), opened)
+	return r, groups, nil
+}
+
+// Apply follows a change of the catalog. It does not wait.
+func (r *Runtime) Apply(next *catalog.Snapshot, changes []catalog.Change) {
+	r.catalog.Store(next)
+	var created []*catalog.Item
+	for _, change := range changes {
+		if change.Old == nil {
+			created = append(created, change.New)
+		} else if change.New == nil {
+			r.drop(change.Old.ID)
+		}
+	}
+	r.add(created, nil)
+}
+
+func (r *Runtime) add(items []*catalog.Item, opened map[repr.ID]*persist.Group) {
+	// The lock keeps the new goroutines from planning before all are known.
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	for _, item := range items {
+		if item.Maintained() {
+			r.addView(item, opened)
+		}
+	}
+	// An index begins at its earliest reader, so it comes after the views.
+	for _, item := range items {
+		if item.Kind == catalog.KindIndex {
+			r.indexes[item.ID] = r.startIndex(item)
+		}
+	}
+}
+
+func (r *Runtime) addView(item *catalog.Item, opened map[repr.ID]*persist.Group) {
+	if r.views[item.ID] != nil {
+		return
+	}
+	var inputs []*collections.Collection
+	for _, input := range r.catalog.Load().Inputs(item) {
+		if input.Maintained() {
+			r.addView(input, opened)
+		}
+		inputs = append(inputs, r.Set.Get(input.ID))
+	}
+	group := opened[item.ID]
+	if group == nil {
+		group = r.Store.NewGroup(item.Group())
+	}
+	r.views[item.ID] = r.startView(item, group, inputs)
+}
+
+func (r *Runtime) drop(id repr.ID) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	if x := r.indexes[id]; x != nil {
+		delete(r.indexes, id)
+		x.stop(collections.ErrDropped)
+	}
+	if v := r.views[id]; v != nil {
+		delete(r.views, id)
+		r.Set.Remove(id)
+		v.stop(collections.ErrDropped)
+	}
+}
+
+// Close lets the views catch up and flush, and stops everything. No DDL may come after it.
+func (r *Runtime) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	var flushes sync.WaitGroup
+	for _, v := range r.views {
+		flushes.Go(func() { v.finish(ctx) })
+	}
+	flushes.Wait()
+	for _, v := range r.views {
+		v.stop(nil)
+	}
+	for _, x := range r.indexes {
+		x.stop(nil)
+	}
+	r.tasks.Wait()
+}
+
+// errReplan restarts a dataflow at once, and its readers only wait.
+var errReplan = errors.New("an index that the plan uses is gone")
+
+// supervise runs a follower's work until ctx ends, again after each failure.
+// Meanwhile readers get the failure.
+func (r *Runtime) supervise(ctx context.Context, item *catalog.Item, follower *collections.Follower, work func(context.Context) error) {
+	defer follower.Close()
+	for delay := 100 * time.Millisecond; ; {
+		err := r.recovering(ctx, work)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case errors.Is(err, errReplan):
+			follower.Fail(nil)
+			continue
+		case !errors.Is(err, collections.ErrDropped):
+			r.Log.Warn("stalled", "kind", item.Kind.String(), "name", item.Name, "error", err)
+		}
+		follower.Fail(err)
+		select {
+		case <-time.After(delay):
+			delay = min(2*delay, 10*time.Second)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *Runtime) recovering(ctx context.Context, work func(context.Context) error) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case *sqlerr.Error:
+			err = cause
+		default:
+			r.Log.Error("a dataflow panicked", "cause", cause, "stack", string(debug.Stack()))
+			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
+		}
+	}()
+	return work(ctx)
+}
+
+// Statistics tells the optimizer of the relations in a catalog.
+type Statistics struct {
+	Catalog *catalog.Snapshot
+	Set     *collections.Set
+}
+
+// Rows implements optimizer.Statistics.
+func (s Statistics) Rows(id repr.ID) int64 {
+	if c := s.Set.Get(id); c != nil {
+		return max(c.Shard.Usage().Rows, 0)
+	}
+	return 0
+}
+
+// Indexes implements optimizer.Statistics.
+func (s Statistics) Indexes(id repr.ID) []*plan.Index {
+	var indexes []*plan.Index
+	for _, item := range s.Catalog.Indexes(id) {
+		indexes = append(indexes, &plan.Index{ID: item.ID, Name: item.Name, Positions: item.Index.Positions})
+	}
+	return indexes
+}

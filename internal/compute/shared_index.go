@@ -1,0 +1,147 @@
+package compute
+
+import (
+	"context"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/compute/index"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// backgroundMerge is the size from which a merge gets a goroutine of its own,
+// so that the next step does not wait for it.
+const backgroundMerge = 8 << 10
+
+// A sharedIndex follows one collection. It can be read at any time that a
+// handle or another follower of the collection holds.
+type sharedIndex struct {
+	runtime  *Runtime
+	item     *catalog.Item
+	of       *collections.Collection
+	follower *collections.Follower
+	stop     context.CancelCauseFunc
+	index    index.Index
+	built    bool
+}
+
+// IndexShape describes an index of a catalog.
+func IndexShape(snapshot *catalog.Snapshot, item *catalog.Item) index.Shape {
+	relation := snapshot.Item(item.Indexed())
+	shape := index.Shape{Positions: item.Index.Positions, Width: relation.StoredWidth(), Errors: relation.Maintained(), Fill: relation.Fill}
+	for _, position := range shape.Positions {
+		shape.Types = append(shape.Types, relation.Columns[position].Type)
+	}
+	return shape
+}
+
+// IndexRows copies all that read gives, for an index of that shape to keep.
+func IndexRows(shape index.Shape, read func(persist.Read, func(repr.Batch) error) error) (repr.Batch, error) {
+	var all repr.Batch
+	columns := persist.AllColumns(shape.Width)
+	columns.Fill = shape.Fill
+	err := read(columns, func(b repr.Batch) error {
+		all.AppendBatch(b)
+		return nil
+	})
+	return all, err
+}
+
+func (r *Runtime) startIndex(item *catalog.Item) *sharedIndex {
+	x := &sharedIndex{runtime: r, item: item, of: r.Set.Get(item.Indexed())}
+	x.follower = r.Set.Follow([]*collections.Collection{x.of}, x.of.EarliestReader())
+	ctx, stop := context.WithCancelCause(context.Background())
+	x.stop = stop
+	r.tasks.Go(func() { r.supervise(ctx, item, x.follower, x.maintain) })
+	return x
+}
+
+// Index waits for an index to reach a time that the caller holds, and adds it
+// to a view. It fails with collections.ErrDropped if there is no such index.
+func (r *Runtime) Index(ctx context.Context, id repr.ID, at repr.Time, view index.View) (index.View, error) {
+	x := r.index(id)
+	if x == nil {
+		return view, collections.ErrDropped
+	}
+	err := x.follower.Await(ctx, at)
+	return view.With(&x.index, at), err
+}
+
+// IndexSize is the updates and the bytes that an index holds.
+func (r *Runtime) IndexSize(id repr.ID) (updates, bytes int) {
+	if x := r.index(id); x != nil {
+		return x.index.Size()
+	}
+	return 0, 0
+}
+
+func (r *Runtime) index(id repr.ID) *sharedIndex {
+	r.lock.RLock()
+	defer r.lock.RUnlock()
+	return r.indexes[id]
+}
+
+func (x *sharedIndex) maintain(ctx context.Context) error {
+	at, err := x.follower.Begin(ctx)
+	if err == nil && !x.built {
+		err = x.step(ctx, at)
+	}
+	for ; err == nil; err = x.step(ctx, at) {
+		x.built = true
+		x.follower.Done(at)
+		x.merge(false)
+		if at, err = x.follower.Next(ctx); err != nil {
+			break
+		}
+	}
+	return err
+}
+
+// shape is as wide as any update so far, since DDL is applied before its time is complete.
+func (x *sharedIndex) shape() (index.Shape, bool) {
+	snapshot := x.runtime.catalog.Load()
+	if snapshot.Item(x.item.ID) == nil {
+		return index.Shape{}, false
+	}
+	return IndexShape(snapshot, x.item), true
+}
+
+func (x *sharedIndex) step(ctx context.Context, at repr.Time) error {
+	shape, exists := x.shape()
+	if !exists {
+		return collections.ErrDropped
+	}
+	version, err := x.of.Version()
+	if err != nil {
+		return err
+	}
+	defer version.Release()
+	updates, err := IndexRows(shape, func(read persist.Read, emit func(repr.Batch) error) error {
+		if x.built {
+			return version.Changes(ctx, at-1, at, read, emit)
+		}
+		return version.Scan(ctx, at, read, emit)
+	})
+	if err == nil {
+		x.index.Add(shape, at, updates)
+	}
+	return err
+}
+
+func (x *sharedIndex) merge(inBackground bool) {
+	for merge := x.index.NextMerge(); merge != nil; merge = x.index.NextMerge() {
+		shape, exists := x.shape()
+		if !exists {
+			return
+		}
+		if inBackground || merge.Rows() < backgroundMerge {
+			merge.Run(shape, x.of.EarliestReader())
+			continue
+		}
+		x.runtime.tasks.Go(func() {
+			merge.Run(shape, x.of.EarliestReader())
+			x.merge(true)
+		})
+	}
+}

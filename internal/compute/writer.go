@@ -1,0 +1,199 @@
+package compute
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+const (
+	// flushDelay is how long changes gather before they share one durable write.
+	flushDelay = 200 * time.Millisecond
+	// flushPatience is how long a flush waits for a busy view to finish the
+	// millisecond of its last change, before it settles for the earlier ones.
+	flushPatience = 300 * time.Millisecond
+)
+
+// Totals counts all that a shard has been given. They are stored in the same
+// write as the updates, so they are exact after any crash.
+type Totals struct {
+	// Updates are consolidated at each time. Bytes is their rows' size in memory.
+	Updates, Bytes int64
+}
+
+func decodeTotals(note []byte) Totals {
+	updates, size := binary.Varint(note)
+	bytes, _ := binary.Varint(note[max(size, 0):])
+	return Totals{updates, bytes}
+}
+
+func (t Totals) encode() []byte {
+	return binary.AppendVarint(binary.AppendVarint(nil, t.Updates), t.Bytes)
+}
+
+// A writer holds a view's changes from the step that makes them until they are
+// durable. Meanwhile readers see them, and the inputs stay readable before them.
+type writer struct {
+	view  *view
+	group *persist.Group
+	dirty chan struct{}
+
+	// lock guards changes and runs, which match one to one.
+	lock    sync.Mutex
+	changes []change
+	runs    []persist.Run
+
+	flushLock sync.Mutex
+}
+
+type change struct {
+	persist.Write
+	totals Totals
+}
+
+func newWriter(v *view) *writer {
+	return &writer{view: v, group: v.collection.Shard.Group(), dirty: make(chan struct{}, 1)}
+}
+
+func (w *writer) add(ctx context.Context, at repr.Time, sum *persist.Sum) error {
+	c := change{Write: persist.Write{Time: at, Draft: w.view.collection.Shard.Draft()}}
+	err := sum.Drain(ctx, func(b repr.Batch) error {
+		// A row is not charged for the empty word of its error column.
+		c.totals.Updates += int64(b.Len())
+		c.totals.Bytes += int64(b.Size() - 8*b.Len())
+		return c.Draft.Add(ctx, b)
+	})
+	if err == nil {
+		err = c.Draft.Stage(ctx)
+	}
+	if err != nil || c.Draft.Len() == 0 {
+		c.Draft.Discard()
+		return err
+	}
+	w.lock.Lock()
+	w.changes, w.runs = append(w.changes, c), append(w.runs, c.Draft.At(at))
+	w.publish()
+	w.lock.Unlock()
+	w.view.collection.Wake()
+	return nil
+}
+
+// publish shows the unwritten changes to readers, the follower and the flusher.
+func (w *writer) publish() {
+	w.view.collection.SetUnwritten(w.runs)
+	if len(w.changes) == 0 {
+		w.view.follower.Pin(repr.EndOfTime)
+		return
+	}
+	w.view.follower.Pin(w.changes[0].Time - 1)
+	select {
+	case w.dirty <- struct{}{}:
+	default:
+	}
+}
+
+func (w *writer) run(ctx context.Context) {
+	for {
+		select {
+		case <-w.dirty:
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-time.After(flushDelay):
+			w.flushOrWarn(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (w *writer) flushOrWarn(ctx context.Context) {
+	w.flushLock.Lock()
+	defer w.flushLock.Unlock()
+	err := w.flush(ctx)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, persist.ErrUpperMoved) {
+		w.view.runtime.Log.Warn("could not write a shard", "name", w.view.item.Name, "shard", w.view.item.Shard, "error", err)
+	}
+	// Whatever is below the upper is durable: written now, or by a rival with the same result.
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	upper, durable := w.group.Upper(), 0
+	for ; durable < len(w.changes) && w.changes[durable].Time < upper; durable++ {
+		w.changes[durable].Draft.Discard()
+	}
+	w.changes, w.runs = slices.Clone(w.changes[durable:]), slices.Clone(w.runs[durable:])
+	w.publish()
+}
+
+// flush appends whole milliseconds, so that a reader of the shard never waits
+// for a later write to close the last one.
+func (w *writer) flush(ctx context.Context) error {
+	last, ok := w.lastTime()
+	if !ok {
+		return nil
+	}
+	if err := w.view.runtime.Pass(ctx, last.Ceil()); err != nil {
+		return err
+	}
+	patient, cancel := context.WithTimeout(ctx, flushPatience)
+	_ = w.view.follower.Await(patient, last.Ceil()) // Latest says how far it came.
+	cancel()
+
+	a := persist.Append{Expect: w.group.Upper(), Upper: w.view.collection.Latest().Floor() + 1}
+	totals := decodeTotals(w.group.Note())
+	w.lock.Lock()
+	for _, c := range w.changes {
+		if a.Expect <= c.Time && c.Time < a.Upper {
+			a.Writes = append(a.Writes, c.Write)
+			totals = Totals{totals.Updates + c.totals.Updates, totals.Bytes + c.totals.Bytes}
+		}
+	}
+	w.lock.Unlock()
+	if len(a.Writes) == 0 {
+		return nil
+	}
+	a.Note = totals.encode()
+	err := w.group.CompareAndAppend(ctx, a)
+	if err == nil {
+		w.report()
+	}
+	return err
+}
+
+func (w *writer) lastTime() (repr.Time, bool) {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	if len(w.changes) == 0 {
+		return 0, false
+	}
+	return w.changes[len(w.changes)-1].Time, true
+}
+
+func (w *writer) report() {
+	r := w.view.runtime
+	snapshot := r.catalog.Load()
+	if item := snapshot.Item(w.view.item.ID); item != nil && w.group.Upper() > 0 {
+		r.OnFlush(snapshot, item, decodeTotals(w.group.Note()))
+	}
+}
+
+// close comes after the view's last step and last flush.
+func (w *writer) close(dropped bool) {
+	if !dropped {
+		return
+	}
+	if err := w.group.Delete(context.Background()); err != nil {
+		w.view.runtime.Log.Warn("could not delete a shard; the next start will", "shard", w.view.item.Shard, "error", err)
+		return
+	}
+	for _, c := range w.changes {
+		c.Draft.Discard()
+	}
+}
