@@ -3,6 +3,7 @@ package dataflow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -93,7 +94,7 @@ func (f *Flow) Step(ctx context.Context, in Inputs, emit Emit) ([]ErrorUpdate, e
 	err := f.root.step(emit)
 	failures := f.failures
 	f.ctx, f.inputs, f.failures = nil, nil, nil
-	if failed, ok := err.(failure); ok { //nolint:errorlint // Only a bare failure is ours to unwrap.
+	if failed, ok := errors.AsType[failure](err); ok {
 		return nil, failed.cause
 	} else if err != nil {
 		return nil, err

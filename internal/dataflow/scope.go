@@ -65,6 +65,8 @@ func (s *scope) operator(node plan.Node) operator {
 		return newReduce(s, n)
 	case *plan.TopK:
 		return newTopK(s, n)
+	case *plan.Window:
+		return newWindow(s, n)
 	case *plan.Recursive:
 		return newRecursive(s, n)
 	}
