@@ -27,9 +27,6 @@ func (arrayCodec) parseText(out *Vector, t *Type, text []byte, style *Style) err
 		return p.malformed("Junk after closing right brace.")
 	}
 	dims := p.shape.Dims()
-	if CountElements(dims) == 0 {
-		dims = nil
-	}
 	for i, dim := range declared.Dims() {
 		if len(dims) != declared.Rank || dim.Len != dims[i].Len {
 			return p.malformed("Specified array dimensions do not match array contents.")
@@ -48,7 +45,7 @@ func (arrayCodec) parseText(out *Vector, t *Type, text []byte, style *Style) err
 
 type arrayParser struct {
 	whole, rest []byte
-	// shape has its Rank from the first list that holds no lists, and each
+	// shape has its Rank from the depth of the first element, and each
 	// dimension from the first list to close at that depth.
 	shape Array
 	// Values are appended to array only once elem is set.
@@ -134,11 +131,10 @@ func (p *arrayParser) list(depth int) error {
 			return err
 		}
 	}
-	if p.shape.Rank == 0 {
-		p.shape.Rank = depth + 1
-	}
 	switch dim := &p.shape.dims[depth]; {
-	case *dim == Dim{}:
+	case count == 0 && depth > 0:
+		return p.malformed(`Unexpected "}" character.`)
+	case dim.Len == 0:
 		*dim = Dim{Len: count, Lower: 1}
 	case dim.Len != count:
 		return p.ragged()

@@ -105,26 +105,41 @@ func fillDims(args []repr.Vector, i int) ([]repr.Dim, error) {
 	if slices.ContainsFunc(args, func(v repr.Vector) bool { return v.IsNull(i) }) {
 		return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "dimension array or low bound array cannot be null")
 	}
-	var dims []repr.Dim
-	for c := range args {
-		a := repr.ReadArray(args[c].Bytes(i))
-		if a.Rank > 1 || c > 0 && a.Len() != len(dims) {
-			return nil, errSubscriptCount
-		}
-		for d, n := range a.Elements.All() {
-			switch {
-			case n.Null:
-				return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "dimension values cannot be null")
-			case d == repr.MaxDims:
-				return nil, repr.CheckRank(a.Len())
-			case c == 0:
-				dims = append(dims, repr.Dim{Len: int(n.Word), Lower: 1})
-			default:
-				dims[d].Lower = int(n.Word)
-			}
+	lengths, err := integersOf(args[0].Bytes(i))
+	if err == nil {
+		err = repr.CheckRank(len(lengths))
+	}
+	if err != nil {
+		return nil, err
+	}
+	lowers := slices.Repeat([]int{1}, len(lengths))
+	if len(args) > 1 {
+		if lowers, err = integersOf(args[1].Bytes(i)); err != nil {
+			return nil, err
 		}
 	}
+	if len(lowers) != len(lengths) {
+		return nil, errSubscriptCount.WithDetail("Low bound array has different size than dimensions array.")
+	}
+	dims := make([]repr.Dim, len(lengths))
+	for d := range dims {
+		dims[d] = repr.Dim{Len: lengths[d], Lower: lowers[d]}
+	}
 	return dims, nil
+}
+
+func integersOf(array []byte) ([]int, error) {
+	a := repr.ReadArray(array)
+	if a.Rank > 1 {
+		return nil, errSubscriptCount.WithDetail("Dimension array must be one dimensional.")
+	}
+	integers := make([]int, a.Len())
+	for i, n := range a.Elements.All() {
+		if integers[i] = int(n.Word); n.Null {
+			return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "dimension values cannot be null")
+		}
+	}
+	return integers, nil
 }
 
 func trim(args []repr.Vector, i int, out *repr.Vector) error {

@@ -22,23 +22,33 @@ var (
 		Eval: eachRow(func(args []repr.Vector, i int, out *repr.Vector) error {
 			return putCells(out, repr.AppendArrayHeader(out.Data, repr.Dim{Len: len(args), Lower: 1}), args, i)
 		})}
-	stackFunc = &expr.Func{Name: "array", Syntax: expr.Internal, TakesNulls: true,
-		Eval: eachRow(func(args []repr.Vector, i int, out *repr.Vector) error {
-			return putStack(out, len(args), func(c int) []byte { return args[c].Bytes(i) }, errUnevenRows)
-		})}
-	errUnevenRows = sqlerr.New(sqlerr.ArraySubscriptError,
-		"multidimensional arrays must have array expressions with matching dimensions")
+	stackFunc = &expr.Func{Name: "array", Syntax: expr.Internal, TakesNulls: true, Eval: eachRow(stackArgs)}
 )
 
+func stackArgs(args []repr.Vector, i int, out *repr.Vector) error {
+	array := func(c int) []byte { return args[c].Bytes(i) }
+	if firstUneven(len(args), array) >= 0 {
+		return sqlerr.New(sqlerr.ArraySubscriptError, "multidimensional arrays must have array expressions with matching dimensions")
+	}
+	return putStack(out, len(args), array)
+}
+
+// firstUneven finds which of n arrays differs in shape from the first, or returns -1.
+func firstUneven(n int, array func(int) []byte) int {
+	first := repr.ReadArray(array(0))
+	for i := range n {
+		if a := repr.ReadArray(array(i)); !slices.Equal(a.Dims(), first.Dims()) {
+			return i
+		}
+	}
+	return -1
+}
+
 // putStack makes n arrays of one shape the rows of an array with one more dimension.
-func putStack(out *repr.Vector, n int, array func(int) []byte, errUneven error) error {
+func putStack(out *repr.Vector, n int, array func(int) []byte) error {
 	first, size := repr.ReadArray(array(0)), 0
 	for i := range n {
-		a := repr.ReadArray(array(i))
-		if !slices.Equal(a.Dims(), first.Dims()) {
-			return errUneven
-		}
-		size += len(a.Elements)
+		size += len(repr.ReadArray(array(i)).Elements)
 	}
 	if first.Rank == 0 {
 		return put(out, nil)

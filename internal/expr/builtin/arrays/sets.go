@@ -77,14 +77,20 @@ func arrayAgg(arg *repr.Type, gather func(out, values *repr.Vector) error) *expr
 	}
 }
 
-var errUnevenGroup = sqlerr.New(sqlerr.ArraySubscriptError, "cannot accumulate arrays of different dimensionality")
-
 func stackRows(out, arrays *repr.Vector) error {
-	switch {
-	case !arrays.IsNull(0) && len(arrays.Bytes(0)) == 0:
+	if !arrays.IsNull(0) && len(arrays.Bytes(0)) == 0 {
 		return sqlerr.New(sqlerr.ArraySubscriptError, "cannot accumulate empty arrays")
-	case arrays.HasNulls():
+	}
+	// A NULL reads as empty, so it is the first uneven row unless it is the first row.
+	uneven := 0
+	if !arrays.IsNull(0) {
+		uneven = firstUneven(arrays.Len(), arrays.Bytes)
+	}
+	switch {
+	case uneven < 0:
+		return putStack(out, arrays.Len(), arrays.Bytes)
+	case arrays.IsNull(uneven):
 		return sqlerr.New(sqlerr.NullValueNotAllowed, "cannot accumulate null arrays")
 	}
-	return putStack(out, arrays.Len(), arrays.Bytes, errUnevenGroup)
+	return sqlerr.New(sqlerr.ArraySubscriptError, "cannot accumulate arrays of different dimensionality")
 }

@@ -109,22 +109,21 @@ func assign(b *jsonb.Builder, args []repr.Vector, i int) error {
 	if !args[1].IsNull(i) {
 		e.value = args[1].Bytes(i)
 	}
-	if args[0].IsNull(i) {
-		return e.edit(emptyContainer(!args[2].Varlen), path, 1)
+	switch {
+	case !args[0].IsNull(i):
+		return e.edit(args[0].Bytes(i), path, 1)
+	case args[2].Varlen:
+		return e.edit(empty(jsonb.Object), path, 1)
 	}
-	return e.edit(args[0].Bytes(i), path, 1)
+	return e.edit(empty(jsonb.Array), path, 1)
 }
 
-func emptyContainer(array bool) jsonb.Value {
+func empty(kind jsonb.Kind) jsonb.Value {
 	var b jsonb.Builder
-	if array {
-		b.Open(jsonb.Array)
-	} else {
-		b.Open(jsonb.Object)
-	}
+	b.Open(kind)
 	b.Close()
-	empty, _ := b.Finish()
-	return empty
+	v, _ := b.Finish()
+	return v
 }
 
 // apply edits the document in the first argument, at the path in the second.
@@ -155,20 +154,30 @@ func (e pathEdit) edit(doc jsonb.Value, path repr.Cells, position int) error {
 	}
 	step := path.Next()
 	if doc == nil {
-		_, isIndex := indexOf(step.Bytes)
-		doc = emptyContainer(isIndex)
+		kind := jsonb.Object
+		if _, isIndex := indexOf(step.Bytes); isIndex {
+			kind = jsonb.Array
+		}
+		doc = empty(kind)
 	}
 	switch {
 	case step.Null:
 		return sqlerr.New(sqlerr.NullValueNotAllowed, "path element at position %d is null", position)
-	case doc.Kind() == jsonb.Object:
-		return e.editObject(doc, step.Bytes, path, position)
-	case doc.Kind() == jsonb.Array:
-		return e.editArray(doc, step.Bytes, path, position)
-	case e.action == force:
+	case doc.Kind().Scalar() && e.action == force:
 		return errKeyExists.WithDetail("The path assumes key is a composite object, but it is a scalar value.")
+	case doc.Kind().Scalar():
+		e.b.Value(doc)
+		return nil
 	}
-	e.b.Value(doc)
+	editMembers := pathEdit.editFields
+	if doc.Kind() == jsonb.Array {
+		editMembers = pathEdit.editElements
+	}
+	e.b.Open(doc.Kind())
+	if err := editMembers(e, doc, step.Bytes, path, position); err != nil {
+		return err
+	}
+	e.b.Close()
 	return nil
 }
 
@@ -177,9 +186,7 @@ func (e pathEdit) adds(rest repr.Cells) bool {
 	return e.action == force || len(rest) == 0 && e.action >= upsert
 }
 
-func (e pathEdit) editObject(doc jsonb.Value, key []byte, rest repr.Cells, position int) error {
-	e.b.Open(jsonb.Object)
-	defer e.b.Close()
+func (e pathEdit) editFields(doc jsonb.Value, key []byte, rest repr.Cells, position int) error {
 	copyMembers(e.b, doc, func(name []byte) bool { return bytes.Equal(name, key) })
 	switch old, last := doc.Field(key), len(rest) == 0; {
 	case old == nil && !e.adds(rest), last && e.action == remove:
@@ -192,7 +199,7 @@ func (e pathEdit) editObject(doc jsonb.Value, key []byte, rest repr.Cells, posit
 	}
 }
 
-func (e pathEdit) editArray(doc jsonb.Value, step []byte, rest repr.Cells, position int) error {
+func (e pathEdit) editElements(doc jsonb.Value, step []byte, rest repr.Cells, position int) error {
 	index, ok := indexOf(step)
 	switch {
 	case !ok:
@@ -213,8 +220,6 @@ func (e pathEdit) editArray(doc jsonb.Value, step []byte, rest repr.Cells, posit
 	default:
 		old, tail = doc.Index(index), index+1
 	}
-	e.b.Open(jsonb.Array)
-	defer e.b.Close()
 	e.copyElements(doc, 0, head)
 	if err := e.pad(index - head); err != nil {
 		return err
