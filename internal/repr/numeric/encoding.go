@@ -32,7 +32,7 @@ func (n Number) AppendEncoded(dst []byte) []byte {
 	case n.big != nil:
 		return append(binary.AppendUvarint(dst, header|tagNegative), n.big.Bytes()...)
 	}
-	dst = binary.AppendUvarint(dst, header|tagSmall)
+	dst = binary.AppendUvarint(dst, header+tagSmall)
 	if n.small == 0 {
 		return dst
 	}

@@ -39,10 +39,20 @@ func siteOf(f *expr.Func) *expr.Site {
 	return &expr.Site{Args: types[:len(f.Args)], Result: types[len(f.Args)]}
 }
 
+// intervalFormat spells an interval's stored fields.
+const intervalFormat = "%dmon%dd%dus"
+
 func parse(t *testing.T, typ *repr.Type, text string) repr.Datum {
 	t.Helper()
 	if text == "NULL" {
 		return repr.Null
+	}
+	if typ.Kind == repr.KindInterval {
+		var v interval
+		if _, err := fmt.Sscanf(text, intervalFormat, &v[months], &v[days], &v[microseconds]); err != nil {
+			t.Fatal(err)
+		}
+		return repr.Datum{Bytes: v.appendTo(nil)}
 	}
 	d, err := typ.Parse(text, repr.DefaultStyle)
 	if err != nil {
@@ -60,6 +70,9 @@ func shown(site *expr.Site, compute func(out *expr.Output)) string {
 		return "ERROR " + string(out.Failures[0].Err.Code)
 	case out.IsNull(0):
 		return "NULL"
+	case site.Result.Kind == repr.KindInterval:
+		v := readInterval(out.Bytes(0))
+		return fmt.Sprintf(intervalFormat, v[months], v[days], v[microseconds])
 	}
 	return string(site.Result.AppendText(nil, out.Datum(0), repr.DefaultStyle))
 }
@@ -105,13 +118,14 @@ func TestAnswersOfPostgres(t *testing.T) {
 
 // samples lists each type's values with the troublesome ones last.
 var samples = map[repr.Kind]string{
-	repr.KindBool:    "t t t f",
-	repr.KindInt2:    "0 1 -5 -32768 32767",
-	repr.KindInt4:    "0 1 -5 -2147483648 2147483647",
-	repr.KindInt8:    "0 1 -5 -9223372036854775808 9223372036854775807",
-	repr.KindFloat4:  "-0 0 0.1 -2.5 1e10 1e-45 3e38 -3e38 Infinity -Infinity NaN",
-	repr.KindFloat8:  "-0 0 0.1 -0.3 1e16 1e-20 5e-324 1e308 -1e308 Infinity -Infinity NaN",
-	repr.KindNumeric: "0 1 1.50 -1.5 0.000 9223372036854775807 1e-30 1e60 -1e60 1e-9000 Infinity -Infinity NaN",
+	repr.KindBool:     "t t t f",
+	repr.KindInt2:     "0 1 -5 -32768 32767",
+	repr.KindInt4:     "0 1 -5 -2147483648 2147483647",
+	repr.KindInt8:     "0 1 -5 -9223372036854775808 9223372036854775807",
+	repr.KindFloat4:   "-0 0 0.1 -2.5 1e10 1e-45 3e38 -3e38 Infinity -Infinity NaN",
+	repr.KindFloat8:   "-0 0 0.1 -0.3 1e16 1e-20 5e-324 1e308 -1e308 Infinity -Infinity NaN",
+	repr.KindInterval: "0mon0d0us 1mon-3d7us 0mon1d9223372036854775807us -2147483648mon0d0us",
+	repr.KindNumeric:  "0 1 1.50 -1.5 0.000 9223372036854775807 1e-30 1e60 -1e60 1e-9000 Infinity -Infinity NaN",
 }
 
 func TestRetractionsLeaveNoResidue(t *testing.T) {

@@ -2,6 +2,7 @@ package aggregates
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/repr"
@@ -40,8 +41,10 @@ func folds() []*expr.Func {
 	}
 	const discrete = "The first value whose place in the order reaches a fraction, or one for each in an array."
 	const continuous = "The value at a fraction of the order, between two rows if need be, or one for each in an array."
-	funcs = append(funcs, percentile(discretePercentile).declare("percentile_disc", discrete, repr.AnyElement, repr.AnyArray)...)
-	return append(funcs, interpolated(betweenFloats).declare("percentile_cont", continuous, repr.Float8, repr.ArrayOf(repr.Float8))...)
+	return slices.Concat(funcs,
+		percentile(discretePercentile).declare("percentile_disc", discrete, repr.AnyElement, repr.AnyArray),
+		interpolated(betweenFloats).declare("percentile_cont", continuous, repr.Float8, repr.ArrayOf(repr.Float8)),
+		interpolated(betweenIntervals).declare("percentile_cont", continuous, repr.Interval, repr.ArrayOf(repr.Interval)))
 }
 
 func join(_ *expr.Site, args []repr.Vector, out *repr.Vector) error {

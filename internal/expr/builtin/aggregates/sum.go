@@ -24,6 +24,8 @@ func sums() []*expr.Func {
 		sum(accumulated(integers, numericSum[*integerSums]), repr.Numeric, repr.Int8),
 		sum(accumulated(exact, numericSum[*total]), repr.Numeric, repr.Numeric),
 		avg(accumulated(exact, numericMean[*total]), repr.Numeric, repr.Numeric),
+		sum(accumulated(blank[intervalSums], intervalResult(false)), repr.Interval, repr.Interval),
+		avg(accumulated(blank[intervalSums], intervalResult(true)), repr.Interval, repr.Interval),
 	}
 	for _, t := range integerTypes {
 		funcs = append(funcs, avg(accumulated(integers, numericMean[*integerSums]), repr.Numeric, t))
