@@ -1,9 +1,12 @@
-// Package binder turns syntax trees into typed plans.
 package binder
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/expr/builtin"
 	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
@@ -40,26 +43,60 @@ type Mention struct {
 	Position int
 }
 
-// Defined is SQL made ready for the catalog.
-type Defined struct {
-	Definition *catalog.Definition
-	// Named is the objects that the SQL names itself, for catalog.Item.Uses.
-	Named []repr.ID
-	Facts *Facts
+// Query binds a SELECT, VALUES or set operation.
+func Query(cx *Context, q *ast.Query) (bound *plan.Query, facts *Facts, err error) {
+	facts, err = run(cx, statement(cx), func(b *binder) { bound = b.finish(b.query(q)) })
+	return bound, facts, err
 }
 
-// Mutation is an INSERT, UPDATE or DELETE as a query.
-type Mutation struct {
-	Table *catalog.Item
-	// Rows has a row for each row affected. Its Fields are those of RETURNING.
-	Rows *plan.Query
-	// Old and New give, for each position of the table, an index into the
-	// columns of Rows.Root. At a dropped position Old has the stored value and
-	// New has NULL. Old is nil for a plain INSERT, and New for DELETE.
-	Old, New []int
-	// HasOld is, for ON CONFLICT DO UPDATE, the index of a boolean that is true
-	// if the row updates and false if it inserts. Otherwise it is -1.
-	HasOld int
+// Stored binds the definition of a view, materialized view or sink.
+func Stored(cx *Context, item *catalog.Item) (bound *plan.Query, facts *Facts, err error) {
+	facts, err = run(cx, statement(cx), func(b *binder) { bound = b.finish(b.definitionOf(item, nowhere)) })
+	return bound, facts, err
+}
+
+// Type finds the type that a name means.
+func Type(cx *Context, name *ast.TypeName) (t *repr.Type, err error) {
+	_, err = run(cx, statement(cx), func(b *binder) { t = b.typeNamed(name) })
+	return t, err
+}
+
+// Constant binds an expression that reads no relation, and assigns it to a type unless that is nil.
+func Constant(cx *Context, e ast.Expr, to *repr.Type) (value expr.Expr, facts *Facts, err error) {
+	facts, err = run(cx, statement(cx), func(b *binder) {
+		b.in("constant expressions", 0)
+		if value = b.expr(e); to != nil {
+			if !builtin.CanCoerce(value.Type(), to, expr.Assignment) {
+				err := sqlerr.New(sqlerr.DatatypeMismatch, "value of type %s cannot be coerced to the expected type %s", value.Type(), to)
+				check(leftmost{e}, err.WithHint("You will need to rewrite or cast the expression."))
+			}
+			value = b.coerce(value, to, expr.Assignment, e)
+		}
+		value = b.finishScalar(b.settle(value), e)
+	})
+	return value, facts, err
+}
+
+// Completion makes a whole row from inputs for the given positions, and defaults for the rest.
+func Completion(cx *Context, table *catalog.Item, given []int) (inputs []*expr.Column, row []expr.Expr, facts *Facts, err error) {
+	facts, err = run(cx, statement(cx), func(b *binder) {
+		b.depend(table.ID)
+		inputs = pick(rowOf(table), given)
+		row = b.completed(table, given, asExprs(inputs))
+		for _, value := range row {
+			b.finishScalar(value, nowhere)
+		}
+	})
+	return inputs, row, facts, err
+}
+
+// Condition binds the WHERE of a COPY over row, which has a column for each position of the table.
+func Condition(cx *Context, table *catalog.Item, where ast.Expr) (row []*expr.Column, condition expr.Expr, err error) {
+	_, err = run(cx, statement(cx), func(b *binder) {
+		row = rowOf(table)
+		condition = b.rowCondition(where, table, table.Name, row, "COPY FROM WHERE conditions", "WHERE")
+	})
+	return row, condition, err
 }
 
 // Check is a CHECK constraint, which a row breaks if Expr is false.
@@ -68,54 +105,19 @@ type Check struct {
 	Expr expr.Expr
 }
 
-var errUnbuilt = sqlerr.Unsupported("binding")
-
-// Query binds a SELECT, VALUES or set operation.
-func Query(cx *Context, q *ast.Query) (*plan.Query, *Facts, error) { return nil, nil, errUnbuilt }
-
-// Mutate binds an INSERT, UPDATE or DELETE.
-func Mutate(cx *Context, s ast.Statement) (*Mutation, *Facts, error) { return nil, nil, errUnbuilt }
-
-// Completion makes a whole row from inputs for the given positions, and defaults for the rest.
-func Completion(cx *Context, table *catalog.Item, given []int) (inputs []*expr.Column, row []expr.Expr, facts *Facts, err error) {
-	return nil, nil, nil, errUnbuilt
-}
-
-// Checks binds a table's CHECK constraints over row, which has a column for each position.
+// Checks binds a table's CHECK constraints, in order of name, over row, which
+// has a column for each position.
 func Checks(cx *Context, table *catalog.Item) (row []*expr.Column, checks []Check, err error) {
-	return nil, nil, errUnbuilt
-}
-
-// Stored binds the definition of a view, materialized view or sink.
-func Stored(cx *Context, item *catalog.Item) (*plan.Query, *Facts, error) {
-	return nil, nil, errUnbuilt
-}
-
-// Type finds the type that a name means.
-func Type(cx *Context, name *ast.TypeName) (*repr.Type, error) { return nil, errUnbuilt }
-
-// Constant binds an expression that reads no relation, and assigns it to a type unless that is nil.
-func Constant(cx *Context, e ast.Expr, to *repr.Type) (expr.Expr, *Facts, error) {
-	return nil, nil, errUnbuilt
-}
-
-// DefineQuery binds the query of a new view, materialized view or sink.
-func DefineQuery(cx *Context, q *ast.Query) (*plan.Query, *Defined, error) {
-	return nil, nil, errUnbuilt
-}
-
-// DefineDefault binds a column's new default. Only the column's Name and Type are read.
-func DefineDefault(cx *Context, e *ast.StoredExpr, column catalog.Column) (expr.Expr, *Defined, error) {
-	return nil, nil, errUnbuilt
-}
-
-// DefineCheck binds a new CHECK of a table, which need not be in the catalog yet.
-// The definition's first reference is the table; Named leaves it out.
-func DefineCheck(cx *Context, e *ast.StoredExpr, table *catalog.Item) (*Defined, error) {
-	return nil, errUnbuilt
-}
-
-// DefineFunction binds the body of a new function, in either of its forms.
-func DefineFunction(cx *Context, f *ast.CreateFunction, args []repr.Field, result *repr.Type) (*Defined, error) {
-	return nil, errUnbuilt
+	row = rowOf(table)
+	_, err = run(cx, statement(cx), func(b *binder) {
+		for _, c := range table.Constraints {
+			if c.Kind == catalog.Check {
+				b.expand(c.Check, nowhere, func(syntax ast.Node) {
+					checks = append(checks, Check{Name: c.Name, Expr: b.checkOf(syntax.(ast.Expr), table, ownName(c.Check), row)})
+				})
+			}
+		}
+	})
+	slices.SortFunc(checks, func(a, b Check) int { return cmp.Compare(a.Name, b.Name) })
+	return row, checks, err
 }
