@@ -1,11 +1,31 @@
-// Package optimizer turns a bound plan into one that a dataflow can run.
+// Package optimizer turns a bound plan into one that a dataflow can run, and
+// runs well. It does no I/O, and equal inputs give equal plans.
+//
+// The passes, in order:
+//
+//   - push folds constants and moves conditions towards the leaves.
+//   - decorrelate turns subqueries and lateral joins into plain joins.
+//   - tidy drops empty and trivial nodes, and inlineLets those that do not pay.
+//   - prune drops the columns, and the joins, that nothing reads.
+//   - choose orders joins, and finds their keys, indexes and ranges.
+//   - share computes equal subplans once.
+//
+// Until choose, a join's equalities are ordinary conditions. A pass may reorder
+// or add to a node's columns; where a consumer goes by position, overInputs
+// puts them back. No pass changes a node: each builds new ones.
+//
+// The result has the same rows. A failure may be avoided, but arises only where
+// the bound plan, or PostgreSQL, could raise it too.
 package optimizer
 
 import (
 	"context"
+	"slices"
 
+	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 )
 
 // Statistics is what the optimizer may ask about stored relations.
@@ -26,7 +46,106 @@ type Options struct {
 	Maintained bool
 }
 
+const (
+	// maxGrowth is how many nodes the optimizer may add by copying subplans.
+	maxGrowth = 200_000
+	// stepsPerCheck is how much work passes between looks at the context.
+	stepsPerCheck = 256
+)
+
+// optimizer is the state of one call of Optimize.
+type optimizer struct {
+	Options
+	ctx           context.Context
+	steps, growth int
+	// speculative columns may hold values for rows that no outer row asks for,
+	// so a condition that reads one, and can fail, waits until after the join.
+	speculative columnSet
+	// lowered holds the subqueries that are joins already. One that the binder
+	// used twice is copied, so that each column is still defined once.
+	lowered map[plan.Node]bool
+	// estimates remembers the rows of nodes and Lets.
+	estimates map[plan.Node]float64
+	values    map[*plan.Binding]plan.Node
+}
+
+// abandon unwinds the passes. It never leaves Optimize.
+type abandon struct{ err error }
+
 // Optimize returns a plan for the same rows as q, which it does not change.
-func Optimize(ctx context.Context, q *plan.Query, o Options) (*plan.Query, error) {
-	return q, ctx.Err()
+// Its Root has the columns of q's, by position. It is a tree with no Subquery
+// and no Lateral join, in which a node reads only its inputs' columns.
+func Optimize(ctx context.Context, q *plan.Query, options Options) (optimized *plan.Query, err error) {
+	if isLiteral(q.Root) {
+		return q, nil
+	}
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case abandon:
+			optimized, err = nil, r.err
+		default:
+			panic(r)
+		}
+	}()
+	o := &optimizer{Options: options, ctx: ctx}
+	root := o.optimize(q.Root)
+	order := slices.Clone(q.Order)
+	for i, key := range order {
+		order[i].Column = root.Columns()[slices.Index(q.Root.Columns(), key.Column)]
+	}
+	return &plan.Query{Root: root, Fields: q.Fields, Order: order}, nil
+}
+
+func (o *optimizer) optimize(root plan.Node) plan.Node {
+	simple := isSimple(root)
+	root = arrange(o.push(root, nil), root.Columns())
+	if !simple {
+		root = arrange(o.decorrelate(root), root.Columns())
+		root = o.pruneRoot(o.tidyRoot(root))
+		root = o.tidyRoot(o.inlineLets(root))
+		root = arrange(o.push(root, nil), root.Columns())
+	}
+	root = o.pruneRoot(o.tidyRoot(root))
+	if simple {
+		return o.choose(root)
+	}
+	// Selections between joins would hide them from one another.
+	root = o.tidyRoot(root)
+	root = o.pruneRoot(arrange(o.choose(root), root.Columns()))
+	return o.share(root)
+}
+
+// isLiteral reports whether a plan only lists constants and parameters.
+func isLiteral(root plan.Node) bool {
+	values, ok := root.(*plan.Values)
+	return ok && !slices.ContainsFunc(values.Rows, func(row []expr.Expr) bool {
+		return slices.ContainsFunc(row, func(e expr.Expr) bool { return !isLeaf(e) })
+	})
+}
+
+// isSimple reports whether a plan is a chain of nodes with no subquery, which needs fewer passes.
+func isSimple(root plan.Node) bool {
+	return !plan.Contains(root, func(n plan.Node) bool {
+		return len(n.Inputs()) > 1 || slices.ContainsFunc(plan.Exprs(n), hasSubquery)
+	})
+}
+
+// step counts a unit of work, and gives up once the statement is cancelled.
+func (o *optimizer) step() {
+	if o.steps++; o.steps%stepsPerCheck != 0 {
+		return
+	}
+	if err := o.ctx.Err(); err != nil {
+		panic(abandon{sqlerr.From(err)})
+	}
+}
+
+// grow counts a copied node.
+func (o *optimizer) grow() {
+	o.step()
+	if o.growth++; o.growth > maxGrowth {
+		panic(abandon{sqlerr.New(sqlerr.StatementTooComplex, "statement is too complex to plan").
+			WithHint("Move some of its subqueries into materialized views.")})
+	}
 }

@@ -1,0 +1,195 @@
+package optimizer
+
+import (
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/expr/plan"
+)
+
+// choose decides how each join is run and each relation is read.
+func (o *optimizer) choose(n plan.Node) plan.Node {
+	o.step()
+	below, conds := unfiltered(n)
+	if get, ok := below.(*plan.Get); ok {
+		return filter(o.bounded(get, conds), conds...)
+	}
+	switch n := n.(type) {
+	case *plan.Join:
+		if n.Kind == plan.Inner {
+			return o.orderJoins(n)
+		}
+		if n.Kind == plan.Semi {
+			return o.chooseSemiJoin(n)
+		}
+		return o.keyed(n.Kind, o.choose(n.Left), o.choose(n.Right), n.On)
+	case *plan.Let:
+		o.remember(n)
+	case *plan.TopK:
+		// OFFSET 0 has kept conditions out until now, as it does in PostgreSQL.
+		if (n.Limit == nil || isNull(n.Limit)) && (n.Offset == nil || expr.Equal(n.Offset, bigint(0))) && len(n.Order) == 0 {
+			return o.choose(n.Input)
+		}
+	}
+	return overInputs(n, o.choose)
+}
+
+// equalitiesOf lists the positions of the conditions that can be keys of a join with this right side.
+func equalitiesOf(right plan.Node, on []expr.Expr) []int {
+	cols := setOf(right.Columns())
+	return indexesWhere(len(on), func(i int) bool {
+		eq, ok := cols.equalityAcross(on[i])
+		return ok && !readsNothing(eq.left)
+	})
+}
+
+// keyed builds a join of two finished sides, with its keys and perhaps an index.
+func (o *optimizer) keyed(kind plan.JoinKind, left, right plan.Node, on []expr.Expr) plan.Node {
+	j := join(kind, left, right, on...)
+	var keys []int
+	if p := o.probeOf(right, on); kind != plan.Full && p.index != nil && o.worthProbing(left, right) {
+		j.Right, j.On, j.Index, keys = p.get, p.conds, p.index, p.keys
+	} else {
+		if kind == plan.Full && !o.Maintained && o.rows(right) > o.rows(left) {
+			j.Left, j.Right = right, left
+		}
+		keys = o.safeKeys(j)
+	}
+	cols := setOf(j.Right.Columns())
+	equalities := mapEach(keys, func(i int) equality {
+		eq, _ := cols.equalityAcross(j.On[i])
+		return eq
+	})
+	var leftKeys, rightKeys []*expr.Column
+	j.Left, leftKeys = withColumns(j.Left, "key", mapEach(equalities, func(eq equality) expr.Expr { return bare(eq.left) })...)
+	j.Right, rightKeys = withColumns(j.Right, "key", mapEach(equalities, func(eq equality) expr.Expr { return bare(eq.right) })...)
+	for i, eq := range equalities {
+		j.Keys = append(j.Keys, plan.JoinKey{Left: leftKeys[i], Right: rightKeys[i], NullsMatch: eq.nullsMatch, Identical: eq.identical})
+	}
+	j.On = pick(j.On, indexesWhere(len(j.On), func(i int) bool { return !slices.Contains(keys, i) }))
+	return j
+}
+
+// safeKeys chooses a join's keys. A key is computed for every row of its side,
+// so one that must wait is taken only if there is no other, and it saves work.
+func (o *optimizer) safeKeys(j *plan.Join) []int {
+	risky, safe := partition(equalitiesOf(j.Right, j.On), func(i int) bool { return o.mustWait(j.On[i]) })
+	if len(safe) > 0 || len(risky) == 0 || atMostOne(j.Left) || atMostOne(j.Right) {
+		return safe
+	}
+	return risky
+}
+
+// probe is a way to join to a relation through an index.
+type probe struct {
+	get   *plan.Get
+	index *plan.Index
+	// conds are the join's and the relation's. Those at keys match the index's leading columns.
+	conds []expr.Expr
+	keys  []int
+}
+
+// probeOf finds the index that serves most of a join's equalities, if its side is a filtered Get.
+func (o *optimizer) probeOf(side plan.Node, on []expr.Expr) probe {
+	below, own := unfiltered(side)
+	get, ok := below.(*plan.Get)
+	if !ok || len(o.indexes(get)) == 0 || slices.ContainsFunc(own, isVolatile) {
+		return probe{}
+	}
+	best := probe{get: &plan.Get{Relation: get.Relation, Cols: get.Cols, Positions: get.Positions}, conds: slices.Concat(on, own)}
+	cols, bestScore := setOf(get.Cols), 0
+	for _, index := range o.indexes(get) {
+		var keys []int
+		for _, position := range index.Positions {
+			at := slices.IndexFunc(best.conds, func(cond expr.Expr) bool {
+				eq, ok := cols.equalityAcross(cond)
+				return ok && !eq.identical && bareColumn(eq.right) != nil && bareColumn(eq.right) == columnAt(get, position)
+			})
+			if at < 0 {
+				break
+			}
+			keys = append(keys, at)
+		}
+		joins := slices.ContainsFunc(keys, func(at int) bool { return at < len(on) })
+		if score := pointScore(get, index, len(keys)); joins && score > bestScore {
+			best.index, best.keys, bestScore = index, keys, score
+		}
+	}
+	return best
+}
+
+// worthProbing reports whether to look up each row of left, rather than read a
+// filtered Get. A relation that is small now may be large when the plan runs,
+// and lookups can only lose by a constant factor.
+func (o *optimizer) worthProbing(left, right plan.Node) bool {
+	if o.Maintained {
+		return true
+	}
+	below, conds := unfiltered(right)
+	get, lookups := o.bounded(below.(*plan.Get), conds), o.rows(left)
+	if get.Seek > 0 && get.Ranges[0].Values != nil {
+		return lookups < o.rows(right)
+	}
+	return lookups <= fewRows || lookups*lookupCost <= o.rows(below) || !plan.Contains(left, isStored)
+}
+
+func isStored(n plan.Node) bool {
+	switch n.(type) {
+	case *plan.Get, *plan.Ref:
+		return true
+	}
+	return false
+}
+
+// canLookUp reports whether the rows of target that match source are best found through an index.
+func (o *optimizer) canLookUp(source, target plan.Node, on []expr.Expr) bool {
+	return o.probeOf(target, on).index != nil && o.worthProbing(source, target)
+}
+
+// chooseSemiJoin turns the join around if a small right side can look the left rows up.
+func (o *optimizer) chooseSemiJoin(j *plan.Join) plan.Node {
+	keys := equalitiesOf(j.Right, j.On)
+	if len(keys) < len(j.On) {
+		return o.keyed(plan.Semi, o.choose(o.narrowed(j.Left, j.Right, j.On)), o.choose(j.Right), j.On)
+	}
+	if o.Maintained || !o.canLookUp(j.Right, j.Left, j.On) || slices.ContainsFunc(j.On, isIdentity) {
+		return o.keyed(plan.Semi, o.choose(j.Left), o.choose(j.Right), j.On)
+	}
+	right, cols := o.choose(j.Right), setOf(j.Right.Columns())
+	var wanted []*expr.Column
+	on := mapEach(j.On, func(cond expr.Expr) expr.Expr {
+		eq, _ := cols.equalityAcross(cond)
+		var key []*expr.Column
+		right, key = withColumns(right, "key", bare(eq.right))
+		eq.right, wanted = key[0], append(wanted, key[0])
+		return eq.condition()
+	})
+	return o.keyed(plan.Inner, &plan.Reduce{Input: right, Keys: distinct(wanted)}, o.choose(j.Left), on)
+}
+
+// isIdentity reports whether a condition compares values by bits, and not as SQL would.
+func isIdentity(cond expr.Expr) bool {
+	eq, _ := asEquality(cond)
+	return eq.identical || eq.left != nil && !eq.left.Type().Comparable()
+}
+
+// narrowed is left without the rows that meet no row of right on the
+// equalities among on, if an index can find the others. Otherwise it is left.
+func (o *optimizer) narrowed(left, right plan.Node, on []expr.Expr) plan.Node {
+	equalities := pick(on, equalitiesOf(right, on))
+	if o.Maintained || !o.canLookUp(right, left, equalities) || !isRepeatable(right) {
+		return left
+	}
+	return join(plan.Semi, left, o.cloneInto(right, equalities), equalities...)
+}
+
+// isRepeatable reports whether two copies of a plan give the same rows, however each is pruned.
+func isRepeatable(root plan.Node) bool {
+	return !plan.Contains(root, func(n plan.Node) bool {
+		switch n.(type) {
+		case *plan.TopK, *plan.Window:
+			return true
+		}
+		return nodeIsVolatile(n)
+	})
+}

@@ -1,0 +1,188 @@
+package optimizer
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/expr/builtin"
+	"github.com/mzlite/mzlite/internal/repr"
+)
+
+// maxCompared is the longest list in which each expression is compared with every other.
+const maxCompared = 64
+
+// fold computes what is constant in e, and simplifies the rest. A constant that
+// fails stays as it is, since no row may reach it.
+func (o *optimizer) fold(e expr.Expr) expr.Expr { return expr.Rewrite(e, o.foldTop) }
+
+// foldTop is fold for an expression whose operands are folded.
+func (o *optimizer) foldTop(e expr.Expr) expr.Expr {
+	o.step()
+	switch e := e.(type) {
+	case *expr.Call:
+		return o.foldCall(e)
+	case *expr.Logic:
+		return foldLogic(e.Or, e.Args)
+	case *expr.Case:
+		return foldCase(e)
+	case *expr.Coalesce:
+		return foldCoalesce(e)
+	case *expr.With:
+		if isLeaf(bare(e.Value)) && !hasSubquery(e.Body) {
+			return o.fold(substitution{e.Name: e.Value}.apply(e.Body))
+		}
+	}
+	return e
+}
+
+func (o *optimizer) foldCall(call *expr.Call) expr.Expr {
+	f := call.Func
+	if !f.TakesNulls && slices.ContainsFunc(call.Args, isNull) {
+		return expr.Null(call.T)
+	}
+	if every(call.Args, isConst) && (f.Volatility == expr.Immutable || f.Volatility == expr.Styled && o.Style != nil) {
+		if value, err := expr.Scalar(call, &expr.Env{Style: cmp.Or(o.Style, repr.DefaultStyle)}); err == nil {
+			return &expr.Const{Value: value, T: call.T}
+		}
+	}
+	if args := callOf(call, builtin.NameNot); args != nil {
+		if negation := o.negate(args[0]); negation != nil {
+			return negation
+		}
+	}
+	if c, ok := asComparison(call); ok && isConst(c.left) && !isConst(c.right) {
+		return builtin.Compare(mirrorOf[c.op], c.right, c.left)
+	}
+	if args := callOf(call, builtin.NameNotDistinct); args != nil {
+		if i := slices.IndexFunc(args, isNull); i >= 0 {
+			return builtin.IsNull(args[1-i])
+		}
+	}
+	return call
+}
+
+// negate is NOT e with the NOT moved inside, or nil if it cannot be.
+func (o *optimizer) negate(e expr.Expr) expr.Expr {
+	if args := callOf(e, builtin.NameNot); args != nil {
+		return args[0]
+	}
+	if c, ok := asComparison(e); ok {
+		return builtin.Compare(negationOf[c.op], c.left, c.right)
+	}
+	if logic, ok := e.(*expr.Logic); ok {
+		return foldLogic(!logic.Or, mapEach(logic.Args, func(arg expr.Expr) expr.Expr { return o.foldTop(builtin.Not(arg)) }))
+	}
+	return nil
+}
+
+// foldLogic builds an AND or an OR that is flat, and has no needless operand.
+func foldLogic(or bool, operands []expr.Expr) expr.Expr {
+	args := make([]expr.Expr, 0, len(operands))
+	for _, operand := range operands {
+		for _, arg := range operandsOf(operand, or) {
+			switch {
+			case isBool(arg, or):
+				return arg
+			case isBool(arg, !or):
+			case len(args) <= maxCompared && containsEqual(args, arg) && !isVolatile(arg):
+			default:
+				args = append(args, arg)
+			}
+		}
+	}
+	if or {
+		return expr.Or(args...)
+	}
+	return expr.And(args...)
+}
+
+func foldCase(e *expr.Case) expr.Expr {
+	var args []expr.Expr
+	otherwise := e.Args[len(e.Args)-1]
+	for i := 0; i+1 < len(e.Args); i += 2 {
+		if isBool(e.Args[i], true) {
+			otherwise = e.Args[i+1]
+			break
+		}
+		if !neverHolds(e.Args[i]) {
+			args = append(args, e.Args[i], e.Args[i+1])
+		}
+	}
+	if len(args) == 0 && sameType(otherwise.Type(), e.T) {
+		return otherwise
+	}
+	return &expr.Case{Args: append(args, otherwise), T: e.T}
+}
+
+func foldCoalesce(e *expr.Coalesce) expr.Expr {
+	_, args := partition(e.Args, isNull)
+	if i := slices.IndexFunc(args, isConst); i >= 0 {
+		args = args[:i+1]
+	}
+	switch {
+	case len(args) == 0:
+		return expr.Null(e.T)
+	case len(args) == 1 && sameType(args[0].Type(), e.T):
+		return args[0]
+	}
+	return &expr.Coalesce{Args: args, T: e.T}
+}
+
+// sameType reports whether a value of one type can stand for the other anywhere.
+// A record's field names count, since functions such as to_json read them.
+func sameType(a, b *repr.Type) bool {
+	if a.Kind == repr.KindArray && b.Kind == repr.KindArray {
+		return sameType(a.Elem, b.Elem)
+	}
+	return a == b || a.Same(b) && slices.EqualFunc(a.Fields, b.Fields, func(x, y repr.Field) bool {
+		return x.Name == y.Name && sameType(x.Type, y.Type)
+	})
+}
+
+// conditions folds a list of conditions and splits it into conjuncts. If it can
+// never hold, the result is the one condition false.
+func (o *optimizer) conditions(conds []expr.Expr) []expr.Expr {
+	if len(conds) == 0 {
+		return nil
+	}
+	all := foldLogic(false, mapEach(conds, func(cond expr.Expr) expr.Expr { return asCondition(o.fold(cond)) }))
+	if isBool(all, true) {
+		return nil
+	}
+	return conjuncts(all)
+}
+
+// asCondition simplifies a folded expression for a place where NULL is as good as false.
+func asCondition(e expr.Expr) expr.Expr {
+	if args := callOf(e, builtin.NameIsTrue); args != nil {
+		return asCondition(args[0])
+	}
+	if isNull(e) {
+		return expr.Bool(false)
+	}
+	logic, ok := e.(*expr.Logic)
+	if !ok {
+		return e
+	}
+	return factor(foldLogic(logic.Or, mapEach(logic.Args, asCondition)))
+}
+
+// factor turns (a AND b) OR (a AND c) into a AND (b OR c).
+func factor(e expr.Expr) expr.Expr {
+	branches := mapEach(disjuncts(e), conjuncts)
+	if len(branches) < 2 || len(branches[0]) > maxCompared || isVolatile(e) {
+		return e
+	}
+	common, _ := partition(branches[0], func(c expr.Expr) bool {
+		return every(branches[1:], func(branch []expr.Expr) bool { return containsEqual(branch, c) })
+	})
+	if len(common) == 0 {
+		return e
+	}
+	rest := foldLogic(true, mapEach(branches, func(branch []expr.Expr) expr.Expr {
+		_, own := partition(branch, func(c expr.Expr) bool { return containsEqual(common, c) })
+		return expr.And(own...)
+	}))
+	return foldLogic(false, append(common, rest))
+}

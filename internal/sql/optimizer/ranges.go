@@ -1,0 +1,176 @@
+package optimizer
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/expr/builtin"
+	"github.com/mzlite/mzlite/internal/expr/plan"
+)
+
+// columnAt is the column in which a Get reads a position, or nil.
+func columnAt(get *plan.Get, position int) *expr.Column {
+	if i := slices.Index(get.Positions, position); i >= 0 {
+		return get.Cols[i]
+	}
+	return nil
+}
+
+// bounded copies a Get with the ranges that its conditions demand and, for a
+// one-time plan, the index that serves them best.
+func (o *optimizer) bounded(get *plan.Get, conds []expr.Expr) *plan.Get {
+	bounded := &plan.Get{Relation: get.Relation, Cols: get.Cols, Positions: get.Positions}
+	for _, cond := range conds {
+		for _, part := range byColumn(cond) {
+			if r, col := rangeOf(part); col != nil {
+				r.Position = get.Positions[slices.Index(get.Cols, col)]
+				bounded.Ranges = withRange(bounded.Ranges, r)
+			}
+		}
+	}
+	if len(bounded.Ranges) > 0 && !o.Maintained {
+		o.seek(bounded)
+	}
+	return bounded
+}
+
+// byColumn weakens an OR into one for each column that all its branches test.
+// So (a = 1 AND b = 2) OR (a = 3 AND b = 4) bounds both a and b.
+func byColumn(cond expr.Expr) []expr.Expr {
+	if len(disjuncts(cond)) == 1 {
+		return []expr.Expr{cond}
+	}
+	return mapEach(columnsRead(disjuncts(cond)[0]), func(col *expr.Column) expr.Expr {
+		return projection(cond, func(test expr.Expr) bool {
+			r, tested := rangeOf(test)
+			return tested == col && r.Values != nil
+		})
+	})
+}
+
+// rangeOf is the range, without its position, to which a condition confines a column. The column is nil if there is none.
+func rangeOf(cond expr.Expr) (plan.Range, *expr.Column) {
+	if col, c, ok := asBound(cond); ok && !alwaysFails(c.right) {
+		switch c.op {
+		case "=":
+			return plan.Range{Values: []expr.Expr{c.right}}, col
+		case "<", "<=":
+			return plan.Range{High: c.right, HighOpen: c.op == "<"}, col
+		case ">", ">=":
+			return plan.Range{Low: c.right, LowOpen: c.op == ">"}, col
+		}
+	}
+	if args := callOf(cond, builtin.NameInList); args != nil && bareColumn(args[0]) != nil && !slices.ContainsFunc(args[1:], alwaysFails) {
+		return plan.Range{Values: args[1:]}, bareColumn(args[0])
+	}
+	if branches := disjuncts(cond); len(branches) > 1 {
+		return unionOf(branches)
+	}
+	return plan.Range{}, nil
+}
+
+// unionOf is the values that the branches of an OR list for one column.
+func unionOf(branches []expr.Expr) (union plan.Range, col *expr.Column) {
+	for _, branch := range branches {
+		r, tested := rangeOf(branch)
+		if r.Values == nil || col != nil && tested != col {
+			return plan.Range{}, nil
+		}
+		union.Values, col = append(union.Values, r.Values...), tested
+	}
+	return union, col
+}
+
+// alwaysFails reports whether e is a call on constants that fold had to leave.
+func alwaysFails(e expr.Expr) bool {
+	return expr.Contains(e, func(e expr.Expr) bool {
+		call, ok := e.(*expr.Call)
+		return ok && call.Func.Volatility == expr.Immutable && every(call.Args, isConst)
+	})
+}
+
+// withRange adds a range to a list, as the missing end of one that is there if it can.
+func withRange(ranges []plan.Range, r plan.Range) []plan.Range {
+	for i := range ranges {
+		switch old := &ranges[i]; {
+		case old.Position != r.Position || old.Values != nil || r.Values != nil:
+		case old.Low == nil && r.Low != nil:
+			old.Low, old.LowOpen = r.Low, r.LowOpen
+			return ranges
+		case old.High == nil && r.High != nil:
+			old.High, old.HighOpen = r.High, r.HighOpen
+			return ranges
+		}
+	}
+	return append(ranges, r)
+}
+
+// maxSeeks is the most combinations of listed values that an index is asked for, beyond those of one list.
+const maxSeeks = 10_000
+
+// seek chooses the index of a new Get, and moves the ranges that it serves to the front.
+func (o *optimizer) seek(get *plan.Get) {
+	var best []int
+	bestScore := 0
+	for _, index := range o.indexes(get) {
+		served, points := servedBy(index, get.Ranges)
+		score := pointScore(get, index, points)
+		if len(served) > points {
+			last := get.Ranges[served[points]]
+			if score++; last.Low != nil && last.High != nil {
+				score++
+			}
+		}
+		if score > bestScore {
+			get.Index, best, bestScore = index, served, score
+		}
+	}
+	rest := indexesWhere(len(get.Ranges), func(i int) bool { return !slices.Contains(best, i) })
+	get.Ranges, get.Seek = pick(get.Ranges, append(best, rest...)), len(best)
+}
+
+// servedBy lists the ranges on an index's leading columns, and counts those that list values.
+func servedBy(index *plan.Index, ranges []plan.Range) (served []int, points int) {
+	seeks := 1
+	for _, position := range index.Positions {
+		on := indexesWhere(len(ranges), func(i int) bool { return ranges[i].Position == position })
+		if len(on) == 0 {
+			break
+		}
+		at := slices.MinFunc(on, func(a, b int) int { return cmp.Compare(breadth(ranges[a]), breadth(ranges[b])) })
+		if ranges[at].Values == nil {
+			return append(served, at), points
+		}
+		if seeks *= len(ranges[at].Values); points > 0 && len(ranges[at].Values) > 1 && seeks > maxSeeks {
+			break
+		}
+		served, points = append(served, at), points+1
+	}
+	return served, points
+}
+
+// breadth orders the ranges on one column, the narrowest first.
+func breadth(r plan.Range) int {
+	switch {
+	case r.Values != nil:
+		return len(r.Values)
+	case r.Low != nil && r.High != nil:
+		return math.MaxInt - 1
+	}
+	return math.MaxInt
+}
+
+// pointScore rates an index whose leading columns are given. Each counts for
+// more than any range, and a whole unique key for more than any columns.
+func pointScore(get *plan.Get, index *plan.Index, columns int) int {
+	const perColumn, perKey = 4, 1 << 20
+	given := index.Positions[:columns]
+	if columns > 0 && slices.ContainsFunc(get.Relation.Keys, func(key []int) bool {
+		return every(key, func(position int) bool { return slices.Contains(given, position) })
+	}) {
+		return perKey
+	}
+	return perColumn * columns
+}
