@@ -29,7 +29,8 @@ func newCSVSplitter(o *Options, fields []repr.Field) *csvSplitter {
 
 func (s *csvSplitter) split(r *row, data []byte, atEOF bool) error {
 	if rest, ok := bytes.CutPrefix(data, []byte(endMarker)); ok {
-		if ending, _ := csv.Ending(rest, atEOF); ending != "" {
+		if ending, known := csv.Ending(rest, atEOF); known && ending != "" {
+			r.ending = ending
 			return io.EOF
 		}
 	}

@@ -33,7 +33,8 @@ type row struct {
 }
 
 // A splitter puts the first record of data in r. It fails with
-// csv.ErrIncomplete when it needs more data, and io.EOF at the end marker.
+// csv.ErrIncomplete when it needs more data, and with io.EOF at the end marker,
+// whose line end it puts in r.
 type splitter interface {
 	split(r *row, data []byte, atEOF bool) error
 }
@@ -142,6 +143,10 @@ func (r *Reader) readRow() error {
 			r.line += r.row.lines
 			return r.checkEnding()
 		case errors.Is(err, io.EOF):
+			r.line++
+			if err := r.checkEnding(); err != nil {
+				return err
+			}
 			return r.drain()
 		case !errors.Is(err, csv.ErrIncomplete):
 			r.line++

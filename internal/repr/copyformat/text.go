@@ -59,6 +59,7 @@ func (s *textSplitter) split(r *row, data []byte, atEOF bool) error {
 	case marker && ending == "":
 		return badFormat("end-of-copy marker corrupt")
 	case marker && end == len(endMarker):
+		r.ending = ending
 		return io.EOF
 	}
 	r.size, r.lines, r.ending, r.last = end+len(ending), 1, ending, marker
