@@ -46,7 +46,7 @@ func (s *csvSplitter) split(r *row, data []byte, atEOF bool) error {
 		}
 		r.values = append(r.values, value)
 	}
-	return CheckUTF8(data[:record.Size])
+	return repr.CheckText(data[:record.Size])
 }
 
 // csvEscaper returns the function that appends a value in CSV. It quotes what

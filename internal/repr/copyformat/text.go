@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/csv"
 )
 
@@ -63,11 +64,11 @@ func (s *textSplitter) split(r *row, data []byte, atEOF bool) error {
 		return io.EOF
 	}
 	r.size, r.lines, r.ending, r.last = end+len(ending), 1, ending, marker
-	if err := CheckUTF8(data[:end]); err != nil || len(s.unescaped) == 0 {
+	if err := repr.CheckText(data[:end]); err != nil || len(s.unescaped) == 0 {
 		return err
 	}
 	for _, value := range r.values {
-		if err := CheckUTF8(value); err != nil {
+		if err := repr.CheckText(value); err != nil {
 			return err
 		}
 	}
