@@ -100,6 +100,8 @@ func (p probe) resultType(f *expr.Func) answer {
 	a.call = "type of " + p.sql(f, args)
 	if e, _, err := p.resolve(); err != nil {
 		a.got = failed(err)
+	} else if table := e.(*expr.Call).Func.Table; table != nil && len(table.Columns) == 1 {
+		a.got = e.Type().Fields[0].Type.String()
 	} else {
 		a.got = e.Type().String()
 	}
@@ -186,8 +188,6 @@ func (p probe) selection(f *expr.Func, group [][]value) string {
 	}
 	return p.sql(f, args) + " FROM (VALUES " + strings.Join(rows, ", ") + ") v" + filter
 }
-
-var env = &expr.Env{Style: repr.DefaultStyle}
 
 func shownRows(t *repr.Type, values repr.Vector, failures []expr.Failure) []string {
 	rows := make([]string, values.Len())

@@ -13,6 +13,7 @@ import (
 	"github.com/mzlite/mzlite/internal/expr/builtin/json"
 	"github.com/mzlite/mzlite/internal/expr/builtin/logic"
 	"github.com/mzlite/mzlite/internal/expr/builtin/numbers"
+	"github.com/mzlite/mzlite/internal/expr/builtin/session"
 	"github.com/mzlite/mzlite/internal/expr/builtin/text"
 	"github.com/mzlite/mzlite/internal/repr"
 )
@@ -30,6 +31,7 @@ var families = []Family{
 	{"text", "Strings and patterns", text.Funcs()},
 	{"json", "JSON", json.Funcs()},
 	{"arrays", "Arrays and records", arrays.Funcs()},
+	{"session", "The session", session.Funcs()},
 	{"aggregates", "Aggregates and window functions", aggregates.Funcs()},
 }
 

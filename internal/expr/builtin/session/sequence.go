@@ -1,0 +1,48 @@
+package session
+
+import (
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/repr"
+)
+
+func sequenceFuncs() []*expr.Func {
+	// A serial column's default knows its sequence by ID, which survives a rename.
+	byID := declare("nextval", repr.Int8, func(s expr.Session, args []repr.Datum) (repr.Datum, error) {
+		n, err := s.NextValue(repr.ID(args[0].Word))
+		return repr.IntDatum(n), err
+	}, repr.Int8)
+	byID.Syntax = expr.Internal
+	funcs := []*expr.Func{
+		byID,
+		byName("nextval", func(s expr.Session, id repr.ID, _ []repr.Datum) (int64, error) { return s.NextValue(id) }).
+			Described("Advances a sequence, and gives its new value."),
+		byName("currval", func(s expr.Session, id repr.ID, _ []repr.Datum) (int64, error) { return s.CurrentValue(id) }).
+			Described("What nextval last gave this session for a sequence."),
+		byName("setval", setValue, repr.Int8).Described("Sets a sequence's last value."),
+		byName("setval", setValue, repr.Int8, repr.Bool).Described("Sets a sequence's last value or, with false, its next."),
+		declare("lastval", repr.Int8, func(s expr.Session, _ []repr.Datum) (repr.Datum, error) {
+			n, err := s.CurrentValue(0)
+			return repr.IntDatum(n), err
+		}).Described("What nextval last gave this session."),
+	}
+	for _, f := range funcs {
+		f.Is(expr.Volatile)
+	}
+	return funcs
+}
+
+// byName declares a function whose first argument names a sequence.
+func byName(name string, call func(expr.Session, repr.ID, []repr.Datum) (int64, error), more ...*repr.Type) *expr.Func {
+	return declare(name, repr.Int8, func(s expr.Session, args []repr.Datum) (repr.Datum, error) {
+		id, err := s.Sequence(string(args[0].Bytes))
+		if err != nil {
+			return repr.Null, err
+		}
+		n, err := call(s, id, args[1:])
+		return repr.IntDatum(n), err
+	}, append([]*repr.Type{repr.Text}, more...)...)
+}
+
+func setValue(s expr.Session, id repr.ID, args []repr.Datum) (int64, error) {
+	return args[0].Word, s.SetValue(id, args[0].Word, len(args) == 1 || args[1].Word != 0)
+}
