@@ -63,7 +63,7 @@ func LoadZone(name string) (*time.Location, error) {
 		zone = posixZone(strings.ToUpper(name))
 	}
 	if zone == nil {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "time zone %q not recognized", name)
+		return nil, unknownZone(name)
 	}
 	if len(speltZones.byName) == maxSpeltZones {
 		clear(speltZones.byName)
@@ -72,21 +72,18 @@ func LoadZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
+func unknownZone(name string) error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, "time zone %q not recognized", name)
+}
+
 // OffsetZone is the zone a fixed number of seconds east of Greenwich, under the
 // name that PostgreSQL gives it, such as <+05:30>-05:30.
 func OffsetZone(east int) *time.Location {
-	size, signs := east, "+-"
+	offset, westwards := string(AppendOffset(nil, int64(east))), "-"
 	if east < 0 {
-		size, signs = -east, "-+"
+		westwards = "+"
 	}
-	clock := fmt.Sprintf("%02d", size/3600)
-	if size%3600 != 0 {
-		clock += fmt.Sprintf(":%02d", size/60%60)
-	}
-	if size%60 != 0 {
-		clock += fmt.Sprintf(":%02d", size%60)
-	}
-	return ruleZone("<"+signs[:1]+clock+">"+signs[1:]+clock, signs[:1]+clock, east, "")
+	return ruleZone("<"+offset+">"+westwards+offset[1:], offset, east, "")
 }
 
 var posixRule = sync.OnceValue(func() *regexp.Regexp {
