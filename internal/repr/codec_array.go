@@ -99,7 +99,7 @@ func (arrayCodec) parseBinary(out *Vector, t *Type, data []byte) error {
 }
 
 func (arrayCodec) appendBinary(dst []byte, t *Type, d Datum) []byte {
-	a := ReadArray(d.Bytes)
+	a, limit := ReadArray(d.Bytes), len(dst)+MaxValueSize
 	dst = binary.BigEndian.AppendUint32(dst, uint32(a.Rank))
 	hasNulls := len(dst) + 3
 	dst = binary.BigEndian.AppendUint32(append(dst, 0, 0, 0, 0), t.Elem.OID())
@@ -110,7 +110,7 @@ func (arrayCodec) appendBinary(dst []byte, t *Type, d Datum) []byte {
 		if element.Null {
 			dst[hasNulls] = 1
 		}
-		dst = appendBinaryCell(dst, t.Elem, element)
+		dst = appendBinaryCell(dst, t.Elem, element, limit)
 	}
 	return dst
 }

@@ -117,10 +117,11 @@ func (recordCodec) parseBinary(out *Vector, t *Type, data []byte) error {
 }
 
 func (recordCodec) appendBinary(dst []byte, t *Type, d Datum) []byte {
+	limit := len(dst) + MaxValueSize
 	dst = binary.BigEndian.AppendUint32(dst, uint32(len(t.Fields)))
 	for i, value := range Cells(d.Bytes).All() {
 		field := t.Fields[i].Type
-		dst = appendBinaryCell(binary.BigEndian.AppendUint32(dst, field.OID()), field, value)
+		dst = appendBinaryCell(binary.BigEndian.AppendUint32(dst, field.OID()), field, value, limit)
 	}
 	return dst
 }

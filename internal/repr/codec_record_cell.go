@@ -89,9 +89,10 @@ func (r *compositeReader) finish(out *Vector, data []byte) error {
 	return out.AppendChecked(data)
 }
 
-func appendBinaryCell(dst []byte, t *Type, d Datum) []byte {
+// appendBinaryCell leaves the value out once dst has passed the limit, for CheckSize to refuse.
+func appendBinaryCell(dst []byte, t *Type, d Datum, limit int) []byte {
 	dst = append(dst, 0xff, 0xff, 0xff, 0xff)
-	if d.Null {
+	if d.Null || len(dst) > limit {
 		return dst
 	}
 	start := len(dst)

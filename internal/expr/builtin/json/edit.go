@@ -26,7 +26,7 @@ func editing(name string, edit editor, more ...*repr.Type) *expr.Func {
 			case len(data) == len(out.Data):
 				out.AppendNull() // The editor built nothing.
 			default:
-				out.AppendTail(data)
+				return out.AppendChecked(data)
 			}
 			return nil
 		})
