@@ -21,6 +21,9 @@ type computed struct {
 
 // compute makes the column that stands for a call until the operator that computes it is planned.
 func (b *binder) compute(kinds feature, l *level, name string, t *repr.Type, at ast.Node) *expr.Column {
+	if len(b.computed) == maxComputed {
+		tooComplex("It has more than %d calls of aggregates, window functions and set-returning functions.", maxComputed)
+	}
 	col := &expr.Column{Name: name, T: t}
 	b.computed[col] = computed{kinds: kinds, level: l, at: ast.Pos(at.Position())}
 	return col
@@ -66,6 +69,7 @@ type sortExpr struct {
 }
 
 func (b *binder) sortExprs(items []ast.OrderItem) []sortExpr {
+	checkListSize(len(items))
 	var order []sortExpr
 	for _, item := range items {
 		value := b.settle(b.expr(item.Expr))
@@ -156,6 +160,12 @@ func (b *binder) aggregateCall(f *ast.FuncCall, call *expr.Call, mark int) expr.
 	}
 
 	l := b.aggregateLevel(mark, f, "aggregate functions")
+	if f.WithinGroup {
+		// The arguments before WITHIN GROUP belong to the group, not to its rows.
+		for i := mark; i < len(b.reads); i++ {
+			b.reads[i].aggregated = b.reads[i].aggregated && b.reads[i].at >= start(f.OrderBy[0].Expr)
+		}
+	}
 	parts := slices.Clone(call.Args)
 	for _, key := range a.order {
 		parts = append(parts, key.value)

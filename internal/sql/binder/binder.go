@@ -14,9 +14,10 @@ import (
 // The limits keep a short text from expanding into a plan that exhausts the
 // stack or memory of whatever handles it next.
 const (
-	maxNesting   = 5000    // expressions and queries inside one another, through views and functions
-	maxRelations = 10_000  // items of FROM and WITH in one statement
-	maxExpanded  = 500_000 // syntax nodes bound from stored definitions
+	maxNesting   = 5000      // expressions and queries inside one another, through views and functions
+	maxRelations = 10_000    // items of FROM and WITH in one statement
+	maxExpanded  = 1_000_000 // what tables, stars, grouping sets and stored definitions stand for
+	maxComputed  = 5000      // calls of aggregates, window functions and set-returning functions
 	maxColumns   = 1664
 	maxParams    = 65535
 )
@@ -110,9 +111,21 @@ func (b *binder) descend() {
 		tooComplex("With its views and functions it nests more than %d levels deep.", maxNesting)
 	}
 	if b.origin.expansions > 0 {
-		if b.expanded++; b.expanded > maxExpanded {
-			tooComplex("Its views and functions expand to more than %d expressions.", maxExpanded)
-		}
+		b.grow(1)
+	}
+}
+
+// grow counts columns and expressions that the statement's own text does not spell out.
+func (b *binder) grow(n int) {
+	if b.expanded += n; b.expanded > maxExpanded {
+		tooComplex("It expands to more than %d columns and expressions.", maxExpanded)
+	}
+}
+
+// checkListSize bounds a list in which each item is compared with the others.
+func checkListSize(n int) {
+	if n > maxColumns {
+		fail(nowhere, sqlerr.TooManyColumns, "target lists can have at most %d entries", maxColumns)
 	}
 }
 

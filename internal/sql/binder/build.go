@@ -250,12 +250,21 @@ func (x *extension) node() plan.Node {
 	return x.project
 }
 
+// defining extends a node with columns.
+func defining(node plan.Node, cols []*expr.Column, values []expr.Expr) plan.Node {
+	x := extend(node)
+	for i, col := range cols {
+		x.define(col, values[i])
+	}
+	return x.node()
+}
+
 // marked adds a column to a node that is true in every row, so that it is NULL
 // exactly where an outer join finds no row.
-func marked(node plan.Node) (plan.Node, *expr.Column) {
+func marked(node plan.Node) (*plan.Project, *expr.Column) {
 	x := extend(node)
 	present := x.define(&expr.Column{Name: "present", T: repr.Bool}, expr.Bool(true))
-	return x.node(), present
+	return x.project, present
 }
 
 // when is CASE WHEN condition THEN value ELSE otherwise END.

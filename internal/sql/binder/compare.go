@@ -146,9 +146,9 @@ func (b *binder) notDistinct(e *ast.IsDistinct) expr.Expr {
 	for i, l := range left.fields {
 		switch r := right.fields[i]; {
 		case isNullLiteral(r):
-			tests[i] = builtin.IsNull(l)
+			tests[i] = isNull(l)
 		case isNullLiteral(l):
-			tests[i] = builtin.IsNull(r)
+			tests[i] = isNull(r)
 		default:
 			tests[i] = nullsMatching(b.operator(e, "=", l, r))
 		}
@@ -209,8 +209,10 @@ func (b *binder) inList(e *ast.InList) expr.Expr {
 		}
 	}
 	var tests []expr.Expr
-	if test := b.hashedList(e, left, fixed); test != nil && others == nil {
-		return test
+	if others == nil {
+		if test := b.hashedList(e, left, fixed); test != nil {
+			return test
+		}
 	}
 	var shared sharing
 	if len(e.List) > 1 {

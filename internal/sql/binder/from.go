@@ -108,6 +108,9 @@ func (b *binder) tableRef(ref *ast.TableRef) source {
 	inline := item.Maintained() && b.cx.Inline != nil && b.cx.Inline(item)
 	if item.Query != nil && (!item.Maintained() || inline) {
 		r := b.definitionOf(item, ref)
+		if inline {
+			r.order = ordering{} // The rows must be as the shard would give them.
+		}
 		return source{node: r.node, order: r.order, tables: []*table{b.declareRelation(item, ref, r.cols)}}
 	}
 	get := b.get(item, item.Visible())

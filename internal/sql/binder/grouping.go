@@ -39,6 +39,7 @@ func (b *binder) groupBy(s *ast.Select, list *selectList) *groups {
 		var product [][]int
 		for _, set := range g.sets {
 			for _, choice := range choices {
+				b.grow(len(set) + len(choice))
 				product = append(product, slices.Compact(slices.Sorted(slices.Values(slices.Concat(set, choice)))))
 			}
 		}
@@ -82,6 +83,7 @@ func (b *binder) groupingSets(g *groups, list *selectList, item ast.Expr) [][]in
 			extended = all[len(all)-1:]
 		}
 		for _, smaller := range extended {
+			b.grow(len(smaller) + len(keys))
 			all = append(all, slices.Concat(smaller, keys))
 		}
 		checkSetCount(len(all), set)
@@ -109,9 +111,8 @@ func (b *binder) groupKeys(g *groups, list *selectList, e ast.Expr) (indexes []i
 	needEquality(key.Type(), leftmost{e})
 	i := b.indexOf(g.keys, key)
 	if i < 0 {
-		if i, g.keys = len(g.keys), append(g.keys, key); i == maxColumns {
-			fail(nowhere, sqlerr.TooManyColumns, "target lists can have at most %d entries", maxColumns)
-		}
+		i, g.keys = len(g.keys), append(g.keys, key)
+		checkListSize(len(g.keys))
 	}
 	return []int{i}
 }
@@ -245,7 +246,7 @@ func (b *binder) manySets(g *groups, input plan.Node, keys []*expr.Column, calls
 	}
 	stored := input.Columns()
 	for _, set := range g.sets {
-		b.countRelation()
+		b.grow(len(stored) + len(union.Cols))
 		ref := &plan.Ref{Binding: let.Binding, Cols: copies(stored)}
 		own := func(col *expr.Column) *expr.Column { return ref.Cols[slices.Index(stored, col)] }
 		var row []expr.Expr

@@ -14,13 +14,13 @@ func (b *binder) join(j *ast.Join) source {
 	left := b.tableExpr(j.Left)
 	b.level.visible = slices.Concat(outside, left.tables)
 	if j.Kind == ast.RightJoin || j.Kind == ast.FullJoin {
-		bar(left.tables, "The combining JOIN type must be INNER or LEFT for a LATERAL reference.")
+		bar(left.tables, acrossJoin)
 		b.refuseRecursion(start, "an outer join")
 	}
 	mark := len(b.reads)
 	right := b.tableExpr(j.Right)
 	lateral := b.readSince(mark, left.tables)
-	bar(left.tables, "")
+	bar(left.tables, unbarred)
 	if j.Kind == ast.LeftJoin || j.Kind == ast.FullJoin {
 		b.refuseRecursion(mark, "an outer join")
 	}
@@ -60,7 +60,7 @@ func (b *binder) join(j *ast.Join) source {
 	return s
 }
 
-func bar(tables []*table, reason string) {
+func bar(tables []*table, reason barrier) {
 	for _, t := range tables {
 		t.barred = reason
 	}

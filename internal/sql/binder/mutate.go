@@ -129,9 +129,9 @@ func (b *binder) search(item *catalog.Item, ref *ast.TableRef, from []ast.TableE
 	s := &search{get: b.wholeTable(item), joins: from != nil}
 	written := []*table{b.declareRelation(item, ref, s.get.Cols)}
 	b.level.show(written...)
-	bar(written, "The table that the statement changes cannot be referenced from its FROM or USING list.")
+	bar(written, asTarget)
 	s.other = b.from(from)
-	bar(written, "")
+	bar(written, unbarred)
 	s.where = b.where(where)
 	return s
 }
@@ -186,15 +186,6 @@ func (b *binder) update(u *ast.Update) *change {
 	c.returning = b.returning(u.Returning, item, &u.Table, c.after, s.other.tables)
 	c.node = defining(defining(s.rows(item), set.names, set.values), c.after, set.row)
 	return c
-}
-
-// defining extends a node with columns.
-func defining(node plan.Node, cols []*expr.Column, values []expr.Expr) plan.Node {
-	x := extend(node)
-	for i, col := range cols {
-		x.define(col, values[i])
-	}
-	return x.node()
 }
 
 // assigned is a row after SET. It reads the shared records of the subqueries that set several columns.

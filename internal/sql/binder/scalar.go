@@ -150,7 +150,7 @@ func (b *binder) is(e *ast.Is) expr.Expr {
 		value := b.expr(e.Expr)
 		switch {
 		case value.Type().Kind != repr.KindRecord:
-			return negated(e.Not, builtin.IsNull(value))
+			return negated(e.Not, isNull(value))
 		case e.Not:
 			return arrays.RowIsNotNull(value)
 		}
@@ -165,6 +165,14 @@ func (b *binder) is(e *ast.Is) expr.Expr {
 		return negated(e.Not, builtin.IsNull(value))
 	}
 	return negated(e.Not, builtin.IsTrue(negated(e.Test == ast.IsFalse, value)))
+}
+
+// isNull leaves the type of a parameter to its other uses.
+func isNull(e expr.Expr) expr.Expr {
+	if c, ok := e.(*expr.Const); ok {
+		return expr.Bool(c.Value.Null)
+	}
+	return builtin.IsNull(e)
 }
 
 func (b *binder) caseOf(c *ast.Case) expr.Expr {

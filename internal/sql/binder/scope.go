@@ -20,6 +20,8 @@ type level struct {
 	visible, all []*table
 	ctes         []*cte
 	clause       clause
+	// marks are the projections that define tables' present columns.
+	marks []*plan.Project
 	// arguments marks the level that holds a SQL function's arguments.
 	arguments *table
 
@@ -64,12 +66,23 @@ type table struct {
 	// scalar marks a function of one column, whose whole row is that value.
 	scalar bool
 	// barred is why a lateral reference to the table is refused, if it is.
-	barred string
+	barred barrier
 	// side is the nearest input of an outer join that can pad the table with
 	// NULLs. present tells the padding from a row, once a whole row is asked for.
 	side    *plan.Node
 	present *expr.Column
 }
+
+// barrier is a reason why a table that is in scope cannot be referred to.
+type barrier uint8
+
+const (
+	unbarred barrier = iota
+	// acrossJoin is for the left side of a RIGHT or FULL JOIN, from its right.
+	acrossJoin
+	// asTarget is for the table of an UPDATE or DELETE, from its FROM or USING.
+	asTarget
+)
 
 // column is what a name in a table stands for.
 type column struct {
@@ -121,6 +134,7 @@ func distinctNames(left, right []*table) {
 
 // declare makes a table of the current level, under its alias if it has one.
 func (b *binder) declare(name string, columns []*column, alias ast.Alias) *table {
+	b.grow(len(columns))
 	t := &table{name: cmp.Or(alias.Name, name), columns: columns, aliased: alias.Name != ""}
 	if len(alias.Columns) > len(columns) {
 		fail(nowhere, sqlerr.InvalidColumnReference, `table "%s" has %d columns available but %d columns specified`,
@@ -178,9 +192,12 @@ func (l *level) find(name string, at ast.Node) (owner *table, found *column) {
 
 // read logs a reference to a column, and gives its value.
 func (b *binder) read(l *level, t *table, c *column, at ast.Node) expr.Expr {
-	if t.barred != "" {
+	if t.barred != unbarred {
 		err := sqlerr.New(sqlerr.InvalidColumnReference, `invalid reference to FROM-clause entry for table "%s"`, cmp.Or(t.name, "unnamed_join"))
-		check(at, err.WithDetail("%s", t.barred))
+		if t.barred == asTarget {
+			check(at, err.WithHint(outOfReach, t.name))
+		}
+		check(at, err.WithDetail("The combining JOIN type must be INNER or LEFT for a LATERAL reference."))
 	}
 	if l.arguments == nil {
 		b.reads = append(b.reads, read{level: l, table: t, column: c, at: ast.Pos(at.Position()), from: b.level})
@@ -271,13 +288,27 @@ func (b *binder) wholeRow(l *level, t *table, at ast.Node) expr.Expr {
 		return row
 	}
 	if t.present == nil {
-		*t.side, t.present = marked(*t.side)
+		l.mark(t)
 	}
 	return when(b.read(l, t, &column{name: "*", value: t.present}, at), row, expr.Null(row.Type()))
 }
 
+// mark gives a table its present column, and passes that through the projections of earlier marks.
+func (l *level) mark(t *table) {
+	var project *plan.Project
+	project, t.present = marked(*t.side)
+	*t.side, l.marks = project, append(l.marks, project)
+	drops := func(p *plan.Project) bool {
+		return !slices.Contains(p.Cols, t.present) && slices.Contains(p.Input.Columns(), t.present)
+	}
+	for i := slices.IndexFunc(l.marks, drops); i >= 0; i = slices.IndexFunc(l.marks, drops) {
+		l.marks[i].Cols, l.marks[i].Exprs = append(l.marks[i].Cols, t.present), append(l.marks[i].Exprs, t.present)
+	}
+}
+
 // star is every column of a table.
 func (b *binder) star(l *level, t *table, at ast.Node) []*target {
+	b.grow(len(t.columns))
 	targets := make([]*target, len(t.columns))
 	for i, c := range t.columns {
 		targets[i] = &target{Pos: ast.Pos(at.Position()), name: c.name, value: b.read(l, t, c, at)}

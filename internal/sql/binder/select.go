@@ -110,9 +110,8 @@ func (b *binder) selectList(targets []ast.Target) *selectList {
 		if t.Alias != "" && !isStar(t.Expr) {
 			items[0].name = t.Alias
 		}
-		if list.targets = append(list.targets, items...); len(list.targets) > maxColumns {
-			fail(nowhere, sqlerr.TooManyColumns, "target lists can have at most %d entries", maxColumns)
-		}
+		list.targets = append(list.targets, items...)
+		checkListSize(len(list.targets))
 	}
 	list.width, list.reads = len(list.targets), b.reads[mark:]
 	return list
@@ -173,9 +172,6 @@ func (b *binder) output(list *selectList, e ast.Expr, construct string) (found *
 			found = cmp.Or(found, t)
 		}
 	case *ast.Literal:
-		if e.Kind == ast.BoolLiteral {
-			return nil
-		}
 		n, err := strconv.ParseInt(e.Value, 10, 32)
 		if e.Kind != ast.IntegerLiteral || err != nil {
 			fail(e, sqlerr.SyntaxError, "non-integer constant in %s", construct)
@@ -198,6 +194,7 @@ func (b *binder) sortTarget(list *selectList, e ast.Expr, construct string) *tar
 		} else {
 			t = &target{Pos: start(e), value: value}
 			list.targets = append(list.targets, t)
+			checkListSize(len(list.targets))
 		}
 	}
 	t.value = b.settle(t.value)

@@ -11,6 +11,8 @@ import (
 // maxEdits is how far a suggested name may be from the one written.
 const maxEdits = 3
 
+const outOfReach = `There is an entry for table "%s", but it cannot be referenced from this part of the query.`
+
 // missingTable explains why a qualifier names no visible table.
 func (b *binder) missingTable(name string) error {
 	invalid := sqlerr.New(sqlerr.UndefinedTable, `invalid reference to FROM-clause entry for table "%s"`, name)
@@ -21,7 +23,7 @@ func (b *binder) missingTable(name string) error {
 				return invalid.WithHint(`Perhaps you meant to reference the table alias "%s".`, t.name)
 			}
 			if renamed || t.name == name {
-				return invalid.WithHint(`There is an entry for table "%s", but it cannot be referenced from this part of the query.`, t.name)
+				return invalid.WithHint(outOfReach, t.name)
 			}
 		}
 	}

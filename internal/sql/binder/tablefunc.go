@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/expr/builtin"
 	"github.com/mzlite/mzlite/internal/expr/builtin/arrays"
 	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr"
@@ -32,6 +33,9 @@ func tableFields(call *expr.Call) []repr.Field {
 func needsDefinitions(t *repr.Type) bool { return t.Kind == repr.KindRecord && t.Fields == nil }
 
 func (b *binder) setReturning(f *ast.FuncCall, call *expr.Call) expr.Expr {
+	if b.level.clause.name == fromFunctionClause {
+		fail(f, sqlerr.FeatureNotSupported, "set-returning functions must appear at top level of FROM")
+	}
 	b.need(sets, f)
 	if needsDefinitions(call.T) {
 		check(f, sqlerr.New(sqlerr.FeatureNotSupported, "could not determine row type for result of %s", f.Name).
@@ -115,11 +119,15 @@ func flatMap(input plan.Node, calls []plan.TableCall) *plan.FlatMap {
 	return &plan.FlatMap{Input: x.node(), Calls: calls, Ordinality: &expr.Column{Name: "ordinality", T: repr.Int8}}
 }
 
+const fromFunctionClause = "functions in FROM"
+
 // fromFunction is one function in FROM: a table function, or else a value.
 type fromFunction struct {
 	syntax ast.TableFunction
 	call   *expr.Call
 	value  expr.Expr
+	// row is the value's columns.
+	row []expr.Expr
 }
 
 func (b *binder) fromFunctions(syntax ast.TableFunction) (functions []fromFunction) {
@@ -139,13 +147,14 @@ func (b *binder) fromFunctions(syntax ast.TableFunction) (functions []fromFuncti
 		if call != nil && call.Func.Table == nil {
 			b.need(windows, f)
 		}
-		functions = append(functions, fromFunction{syntax, call, value})
+		functions = append(functions, fromFunction{syntax: syntax, call: call, value: value})
 	}
 	return functions
 }
 
 func (b *binder) functionTable(ft *ast.FunctionTable) source {
-	b.in("functions in FROM", subqueries)
+	b.in(fromFunctionClause, subqueries)
+	checkListSize(len(ft.Functions))
 	var functions []fromFunction
 	for _, syntax := range ft.Functions {
 		functions = append(functions, b.fromFunctions(syntax)...)
@@ -155,54 +164,58 @@ func (b *binder) functionTable(ft *ast.FunctionTable) source {
 		columns []*column
 		scalar  bool
 	)
-	for _, f := range functions {
+	outputs, once := make([][]*expr.Column, len(functions)), extend(plan.Unit())
+	for i, f := range functions {
 		var fields []repr.Field
 		fields, scalar = b.fromFields(f)
-		cols := make([]*expr.Column, len(fields))
-		for i, field := range fields {
-			if field.Name == "" && len(functions) == 1 {
-				field.Name = ft.Alias.Name
-			}
-			if field.Name == "" {
-				field.Name, _ = b.nameOf(f.syntax.Call)
-			}
-			cols[i] = &expr.Column{Name: field.Name, T: field.Type}
-			columns = append(columns, &column{name: field.Name, value: cols[i]})
+		name, _ := b.nameOf(f.syntax.Call)
+		if len(functions) == 1 {
+			name = cmp.Or(ft.Alias.Name, name)
+		}
+		for _, field := range fields {
+			col := &expr.Column{Name: cmp.Or(field.Name, name), T: field.Type}
+			outputs[i], columns = append(outputs[i], col), append(columns, &column{name: col.Name, value: col})
 		}
 		if f.call != nil {
-			calls = append(calls, plan.TableCall{Func: f.call.Func, Args: f.call.Args, Cols: cols})
-			continue
+			calls = append(calls, plan.TableCall{Func: f.call.Func, Args: f.call.Args, Cols: outputs[i]})
+		} else if value := once.column(f.value); scalar {
+			functions[i].row = []expr.Expr{value}
+		} else {
+			functions[i].row = unpack(value).fields
 		}
-		if len(functions) > 1 {
-			check(f.syntax.Call, sqlerr.Unsupported("a function that returns no set among several in ROWS FROM"))
-		}
-		return b.valueTable(ft, f.value, cols, columns, scalar)
 	}
-	node := flatMap(plan.Unit(), calls)
-	t := b.declareFunction(ft, columns, node.Ordinality, scalar)
-	return source{node: node, tables: []*table{t}, order: orderedBy(node.Ordinality)}
-}
-
-// valueTable is the one row of a function in FROM that returns no set.
-func (b *binder) valueTable(ft *ast.FunctionTable, value expr.Expr, cols []*expr.Column, columns []*column, scalar bool) source {
-	row := &plan.Project{Input: plan.Unit(), Cols: cols, Exprs: []expr.Expr{value}}
-	if !scalar {
-		whole := computing(plan.Unit(), value)
-		row.Input, row.Exprs = whole, unpack(whole.Cols[0]).fields
-	}
-	ordinality := &expr.Column{Name: "ordinality", T: repr.Int8}
-	row.Cols, row.Exprs = append(row.Cols, ordinality), append(row.Exprs, integer(repr.Int8, 1))
-	return source{node: row, tables: []*table{b.declareFunction(ft, columns, ordinality, scalar)}}
-}
-
-func (b *binder) declareFunction(ft *ast.FunctionTable, columns []*column, ordinality *expr.Column, scalar bool) *table {
+	node, ordinality := b.zipped(once.node(), calls, functions, outputs)
 	if ft.WithOrdinality {
 		columns = append(columns, &column{name: "ordinality", value: ordinality})
 	}
 	name, _ := b.nameOf(ft.Functions[0].Call)
 	t := b.declare(name, columns, ft.Alias)
 	t.scalar = scalar && len(columns) == 1
-	return t
+	return source{node: node, tables: []*table{t}, order: orderedBy(ordinality)}
+}
+
+// zipped runs functions side by side. One that returns no set fills only the first row.
+func (b *binder) zipped(input plan.Node, calls []plan.TableCall, functions []fromFunction, outputs [][]*expr.Column) (plan.Node, *expr.Column) {
+	one := integer(repr.Int8, 1)
+	if calls == nil {
+		for i, f := range functions {
+			input = defining(input, outputs[i], f.row)
+		}
+		ordinality := &expr.Column{Name: "ordinality", T: repr.Int8}
+		return defining(input, []*expr.Column{ordinality}, []expr.Expr{one}), ordinality
+	}
+	if len(calls) < len(functions) {
+		oneRow := b.resolve(nowhere, &builtin.Invocation{Name: "generate_series", Args: []expr.Expr{one, one}})
+		calls = append(calls, plan.TableCall{Func: oneRow.Func, Args: oneRow.Args, Cols: []*expr.Column{columnFor(one)}})
+	}
+	rows := flatMap(input, calls)
+	x := extend(rows)
+	for i, f := range functions {
+		for c, value := range f.row {
+			x.define(outputs[i][c], when(builtin.Compare("=", rows.Ordinality, one), value, expr.Null(value.Type())))
+		}
+	}
+	return x.node(), rows.Ordinality
 }
 
 // fromFields are the columns of a function in FROM, where a record gives its

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin/arrays"
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
@@ -39,9 +40,9 @@ func (b *binder) expanding(e ast.Expr) (targets []*target) {
 			fail(nowhere, sqlerr.WrongObjectType, "type %s is not composite", value.Type())
 		}
 		for i, f := range value.Type().Fields {
+			walk(value, func(expr.Expr) { b.grow(1) })
 			if i > 0 && hasSubquery(value) {
 				// A plan cannot hold one subquery twice.
-				b.countRelation()
 				value = b.expr(selection.Expr)
 			}
 			targets = append(targets, &target{Pos: start(e), name: f.Name, value: arrays.Field(value, i)})

@@ -68,6 +68,7 @@ func (b *binder) window(syntax *ast.Window) *window {
 	outer := b.level.clause
 	b.in("window definitions", aggregates|sets|subqueries)
 	w := &window{order: b.sortExprs(syntax.OrderBy), frame: syntax.Frame}
+	checkListSize(len(syntax.PartitionBy))
 	for _, e := range syntax.PartitionBy {
 		value := b.settle(b.expr(e))
 		needEquality(value.Type(), leftmost{e})
@@ -113,6 +114,7 @@ func (b *binder) windowFunction(f *ast.FuncCall, call *expr.Call) expr.Expr {
 	} else {
 		w.window = *b.window(f.Over)
 	}
+	b.grow(len(w.partition) + len(w.order))
 	w.partition, w.order = slices.Clone(w.partition), slices.Clone(w.order)
 	if w.frame != nil {
 		outer := l.clause
@@ -242,7 +244,6 @@ func (b *binder) windowed(node plan.Node, carried ordering) plan.Node {
 			return slices.Equal(n.Partition, next.Partition) && slices.Equal(n.Order, next.Order)
 		})
 		if i < 0 {
-			b.countRelation()
 			i, stack = len(stack), append(stack, next)
 		}
 		call := plan.WindowCall{Func: w.Func, Frame: b.plannedFrame(w, next.Order), Out: w.out}
