@@ -140,8 +140,10 @@ type Constraint struct {
 	Kind      ConstraintKind `json:"kind"`
 	Positions []int          `json:"positions,omitempty"`
 	// Index is on Positions. It finds a key's duplicates, or the rows that refer to a key.
-	Index repr.ID     `json:"index,omitempty"`
-	Check *Definition `json:"check,omitempty"`
+	Index repr.ID `json:"index,omitempty"`
+	// OfIndex marks what CREATE UNIQUE INDEX made, and DROP INDEX removes.
+	OfIndex bool        `json:"of_index,omitempty"`
+	Check   *Definition `json:"check,omitempty"`
 	// References is a foreign key's table. Referenced[i] is what Positions[i]
 	// refers to, and they are in the order of that table's key.
 	References repr.ID `json:"references,omitempty"`
@@ -163,6 +165,9 @@ type Sequence struct {
 	Min       int64      `json:"min"`
 	Max       int64      `json:"max"`
 	Cycle     bool       `json:"cycle,omitempty"`
+	// Generation counts the restarts, and First is where the latest one began.
+	Generation int64 `json:"generation,omitempty"`
+	First      int64 `json:"first"`
 }
 
 // Function is a SQL function, which callers inline.
@@ -206,8 +211,8 @@ type Format struct {
 	Name string `json:"name"`
 	// Header is whether a CSV file's first record names its columns.
 	Header bool `json:"header,omitempty"`
-	// Fields are, for each column, the JSON field or CSV heading that fills it.
-	// They are empty where columns go by position, or JSON goes whole into one.
+	// Fields are the columns' names when the source was created, by which JSON
+	// fields and CSV headings find them. They are empty if JSON goes whole into one.
 	Fields []string `json:"fields,omitempty"`
 	// Zone is the time zone of times that name none.
 	Zone string `json:"zone,omitempty"`
@@ -230,6 +235,17 @@ func (i *Item) OID() uint32 {
 		return 12000 + 2*uint32(-i.ID)
 	}
 	return 20000 + 2*uint32(i.ID)
+}
+
+// EnumID is the object of the enum in a type, or zero.
+func EnumID(t *repr.Type) repr.ID {
+	switch t.Kind {
+	case repr.KindArray:
+		return EnumID(t.Elem)
+	case repr.KindEnum:
+		return repr.ID(t.Enum.OID-20000) / 2
+	}
+	return 0
 }
 
 // Readable reports whether a query can name the object in FROM.

@@ -99,6 +99,19 @@ func (s *Snapshot) Indexes(relation repr.ID) []*Item {
 	return indexes
 }
 
+// Above is every object that uses an object, directly or not.
+func (s *Snapshot) Above(id repr.ID) []*Item {
+	var found []*Item
+	seen := map[repr.ID]bool{id: true}
+	for next := slices.Clone(s.dependents[id]); len(next) > 0; next = next[1:] {
+		if item := next[0]; !seen[item.ID] {
+			seen[item.ID] = true
+			found, next = append(found, item), append(next, s.dependents[item.ID]...)
+		}
+	}
+	return found
+}
+
 // Inputs is the stored relations that an item's query reads, through any plain views.
 func (s *Snapshot) Inputs(item *Item) []*Item {
 	return s.below(item, func(used *Item) bool { return used.Shard != "" })

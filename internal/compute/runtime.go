@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,13 +67,27 @@ func (r *Runtime) Apply(next *catalog.Snapshot, changes []catalog.Change) {
 	r.catalog.Store(next)
 	var created []*catalog.Item
 	for _, change := range changes {
-		if change.Old == nil {
+		switch {
+		case change.Old == nil:
 			created = append(created, change.New)
-		} else if change.New == nil {
+		case change.New == nil:
 			r.drop(change.Old.ID)
+		case change.New.Kind == catalog.KindType:
+			r.outdate(next.Above(change.New.ID))
 		}
 	}
 	r.add(created, nil)
+}
+
+// outdate has views plan again before their next step, which may bring a label that is new to them.
+func (r *Runtime) outdate(items []*catalog.Item) {
+	r.lock.RLock()
+	defer r.lock.RUnlock()
+	for _, item := range items {
+		if v := r.views[item.ID]; v != nil {
+			v.outdated.Store(true)
+		}
+	}
 }
 
 func (r *Runtime) add(items []*catalog.Item, opened map[repr.ID]*persist.Group) {
@@ -145,7 +158,7 @@ func (r *Runtime) Close() {
 }
 
 // errReplan restarts a dataflow at once, and its readers only wait.
-var errReplan = errors.New("an index that the plan uses is gone")
+var errReplan = errors.New("the plan is out of date")
 
 // supervise runs a follower's work until ctx ends, again after each failure.
 // Meanwhile readers get the failure.
@@ -173,16 +186,7 @@ func (r *Runtime) supervise(ctx context.Context, item *catalog.Item, follower *c
 }
 
 func (r *Runtime) recovering(ctx context.Context, work func(context.Context) error) (err error) {
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case *sqlerr.Error:
-			err = cause
-		default:
-			r.Log.Error("a dataflow panicked", "cause", cause, "stack", string(debug.Stack()))
-			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
-		}
-	}()
+	defer sqlerr.Recover(&err, r.Log)
 	return work(ctx)
 }
 

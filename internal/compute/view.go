@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/mzlite/mzlite/internal/catalog"
@@ -28,6 +29,7 @@ type view struct {
 	follower   *collections.Follower
 	writer     *writer
 	stop       context.CancelCauseFunc
+	outdated   atomic.Bool
 
 	// turn is held through each step, and guards running.
 	turn    chan struct{}
@@ -85,6 +87,7 @@ func (v *view) maintain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	v.outdated.Store(false)
 	snapshot := v.runtime.catalog.Load()
 	if snapshot.Item(v.item.ID) == nil {
 		return collections.ErrDropped
@@ -104,6 +107,9 @@ func (v *view) maintain(ctx context.Context) error {
 		v.follower.Done(at)
 		if at, err = v.follower.Next(ctx); err != nil {
 			return err
+		}
+		if v.outdated.Load() {
+			return errReplan
 		}
 		if err := v.collection.Throttle(ctx); err != nil {
 			return err

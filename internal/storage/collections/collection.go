@@ -33,6 +33,7 @@ type Collection struct {
 
 	// holdLock makes taking a hold and moving the since exclude each other.
 	holdLock   sync.Mutex
+	holds      map[*Hold]repr.Time
 	since      risingTime
 	followers  atomic.Pointer[[]*Follower]
 	compacting atomic.Bool
@@ -190,6 +191,9 @@ func (c *Collection) advanceSince(limit repr.Time) {
 	for _, f := range c.following() {
 		limit = min(limit, f.hold())
 	}
+	for _, held := range c.holds {
+		limit = min(limit, held)
+	}
 	c.since.raise(limit.Floor())
 }
 
@@ -203,4 +207,28 @@ func (c *Collection) EarliestReader() repr.Time {
 		earliest = min(earliest, f.position())
 	}
 	return earliest
+}
+
+// Hold is a read hold on one collection.
+type Hold struct{ collection *Collection }
+
+// Hold makes a hold that holds nothing yet.
+func (c *Collection) Hold() *Hold { return &Hold{c} }
+
+// Move keeps the since from passing t, if it has not already.
+func (h *Hold) Move(t repr.Time) {
+	c := h.collection
+	c.holdLock.Lock()
+	defer c.holdLock.Unlock()
+	if c.holds == nil {
+		c.holds = map[*Hold]repr.Time{}
+	}
+	c.holds[h] = t
+}
+
+// Release lets the since move on, until the next Move.
+func (h *Hold) Release() {
+	h.collection.holdLock.Lock()
+	defer h.collection.holdLock.Unlock()
+	delete(h.collection.holds, h)
 }

@@ -1,0 +1,121 @@
+// Package file is the source that reads a file, and may follow it as it grows.
+//
+// An offset is a count of bytes. The source remembers enough of what it has read
+// to know the file again, and stalls rather than go on in a different one.
+package file
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+)
+
+// Folder is where SQL may name files: inside one folder, symbolic links
+// included, but not in the data folder, and not hidden ones.
+type Folder struct {
+	// given is the folder as it was named, and root and data are real paths.
+	given, root, data string
+}
+
+// NewFolder checks that both folders exist.
+func NewFolder(files, data string) (*Folder, error) {
+	f := &Folder{}
+	var err error
+	if f.given, err = filepath.Abs(files); err != nil {
+		return nil, err
+	}
+	if f.root, err = filepath.EvalSymlinks(f.given); err != nil {
+		return nil, err
+	}
+	if data, err = filepath.Abs(data); err != nil {
+		return nil, err
+	}
+	f.data, err = filepath.EvalSymlinks(data)
+	return f, err
+}
+
+// within is path as seen from folder, if it is inside.
+func within(folder, path string) (string, bool) {
+	relative, err := filepath.Rel(folder, path)
+	return relative, err == nil && filepath.IsLocal(relative)
+}
+
+func denied(name, reason string) error {
+	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for file %q: %s", name, reason).
+		WithHint("A source may read the files inside the server's --files-dir.")
+}
+
+// Relative is a name as the catalog keeps it: relative to the folder.
+func (f *Folder) Relative(name string) (string, error) {
+	for _, folder := range []string{f.root, f.given} {
+		path := name
+		if !filepath.IsAbs(name) {
+			path = filepath.Join(folder, name)
+		}
+		if relative, ok := within(folder, path); ok {
+			return relative, f.permit(name, filepath.Join(f.root, relative))
+		}
+	}
+	return "", denied(name, "it is outside the files folder")
+}
+
+func (f *Folder) permit(name, path string) error {
+	relative, inside := within(f.root, path)
+	_, inData := within(f.data, path)
+	switch {
+	case !inside:
+		return denied(name, "it leads outside the files folder")
+	case inData:
+		return denied(name, "it is inside the data folder")
+	case relative != "." && strings.Contains(string(filepath.Separator)+relative, string(filepath.Separator)+"."):
+		return denied(name, "it is hidden")
+	}
+	return nil
+}
+
+// Open opens a regular file by a name that Relative gave.
+func (f *Folder) Open(name string) (*os.File, error) {
+	path, err := filepath.EvalSymlinks(filepath.Join(f.root, name))
+	if err != nil {
+		return nil, failure(name, err)
+	}
+	if err := f.permit(name, path); err != nil {
+		return nil, err
+	}
+	// The root holds even if a link is changed just now, and a pipe must not block the open.
+	root, err := os.OpenRoot(f.root)
+	if err != nil {
+		return nil, failure(name, err)
+	}
+	defer func() { _ = root.Close() }()
+	relative, _ := within(f.root, path)
+	opened, err := root.OpenFile(relative, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, failure(name, err)
+	}
+	if info, err := opened.Stat(); err != nil || !info.Mode().IsRegular() {
+		_ = opened.Close()
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a regular file", name)
+	}
+	return opened, nil
+}
+
+func failure(name string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		return sqlerr.New(sqlerr.UndefinedFile, "file %q does not exist", name).
+			WithHint("A relative path starts at the server's --files-dir.")
+	case errors.Is(err, fs.ErrPermission):
+		return denied(name, "the server may not read it")
+	}
+	// A path error would show where the folder is.
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return sqlerr.New(sqlerr.IOError, "could not read file %q: %v", name, err)
+}

@@ -1,0 +1,276 @@
+package sources
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/commit"
+	"github.com/mzlite/mzlite/internal/metrics"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/datetime"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/sources/format"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+)
+
+const (
+	firstRetry = 50 * time.Millisecond
+	lastRetry  = 2 * time.Second
+)
+
+// A worker takes one source from its reader to the committer.
+type worker struct {
+	committer    *commit.Committer
+	item         *catalog.Item
+	connector    Connector
+	acknowledger *acknowledger
+	log          *slog.Logger
+	began        time.Time
+	// members is the source, then its subsources. Rows go to those from firstOutput on.
+	members     []*collections.Collection
+	firstOutput int
+	// state is what is durable. Only the worker's goroutine uses it.
+	state state
+}
+
+type state struct {
+	position Position
+	// readableFrom is the time of the commit that completed the snapshot, or zero.
+	readableFrom    repr.Time
+	snapshotDone    bool
+	status, problem string
+	// statistics has a row for each member.
+	statistics []metrics.Row
+}
+
+func (r *Runtime) newWorker(snapshot *catalog.Snapshot, item *catalog.Item) *worker {
+	w := &worker{
+		committer: r.Committer, item: item, connector: r.Connect(item.Source), began: time.Now(),
+		log: r.Log.With("source", snapshot.FullName(item)), firstOutput: min(1, len(item.Source.Outputs)),
+	}
+	w.acknowledger = &acknowledger{
+		committer: w.connector.Committer, hold: r.Set.Get(Bindings.ID).Hold(), log: w.log, news: make(chan struct{}, 1),
+	}
+	if w.connector.Committer == nil {
+		w.acknowledger.committer = logCommitter{w.log}
+	}
+	for _, id := range append([]repr.ID{item.ID}, item.Source.Outputs...) {
+		w.members = append(w.members, r.Set.Get(id))
+		w.state.statistics = append(w.state.statistics, Statistics.Resume(r.Committer.Rows(Counters.ID, id)))
+	}
+	w.state.position.Offsets = offsetsOf(r.Committer.Rows(Bindings.ID, item.ID))
+	for _, row := range r.Committer.Rows(Checkpoints.ID, item.ID) {
+		w.state.position.State, w.state.readableFrom, w.state.snapshotDone = row[0].Bytes, repr.Time(row[1].Word), !row[1].Null
+	}
+	for _, row := range r.Committer.Rows(Statuses.ID, item.ID) {
+		w.state.status, w.state.problem = string(row[0].Bytes), string(row[1].Bytes)
+	}
+	w.announce(r.Set.Inputs.Latest())
+	return w
+}
+
+// announce tells readers and upstream of the durable state, which holds from a time on.
+func (w *worker) announce(at repr.Time) {
+	if w.state.snapshotDone {
+		for _, member := range w.members {
+			member.Open(w.state.readableFrom)
+		}
+	}
+	w.acknowledger.offer(binding{w.state.position.Offsets, at})
+}
+
+func (w *worker) run(ctx context.Context) {
+	for delay := firstRetry; w.state.status != finished; delay = min(2*delay, lastRetry) {
+		before := w.state.position.Offsets
+		err := w.ingest(ctx)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		if !w.state.position.Offsets.Equal(before) {
+			delay = firstRetry
+		}
+		w.stall(ctx, err)
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (w *worker) stall(ctx context.Context, cause error) {
+	next := w.state.stalledBy(cause)
+	if w.state.status != stalled || w.state.problem != next.problem {
+		if err := w.commit(ctx, next, nil); err != nil && ctx.Err() == nil {
+			w.log.Warn("could not store the source's status", "status", next.problem, "error", err)
+		}
+	}
+	failure := *sqlerr.From(cause)
+	failure.Message, failure.Position = "source \""+w.item.Name+"\" is stalled: "+failure.Message, 0
+	for _, member := range w.members {
+		member.Stall(&failure)
+	}
+}
+
+func (s state) stalledBy(cause error) state {
+	s.status, s.problem = stalled, strings.ToValidUTF8(strings.ReplaceAll(cause.Error(), "\x00", ""), "\uFFFD")
+	return s
+}
+
+// ingest reads from the durable position until the source is finished or fails.
+func (w *worker) ingest(ctx context.Context) (err error) {
+	defer sqlerr.Recover(&err, w.log)
+	var decoder format.Decoder
+	if w.item.Source.Format != nil {
+		if decoder, err = format.NewDecoder(w.item.Source.Format, w.item.Types()); err != nil {
+			return err
+		}
+	}
+	reader, err := w.connector.Open(ctx, w.state.position)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, reader.Close()) }()
+	for w.state.status != finished {
+		piece, err := reader.Next(ctx)
+		if err == nil {
+			err = w.take(ctx, piece, decoder)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// take commits a piece, or as much of it as comes before a record that does not decode.
+func (w *worker) take(ctx context.Context, piece *Piece, decoder format.Decoder) error {
+	var writes []commit.Write
+	for _, output := range w.members[w.firstOutput:] {
+		draft := output.Shard.Draft()
+		defer draft.Discard()
+		writes = append(writes, commit.Write{ID: output.ID, Draft: draft})
+	}
+	var messages, records int
+	var bad error
+	for i, rows := range piece.Rows {
+		messages += rows.Len()
+		if err := writes[i].Draft.Add(ctx, rows); err != nil {
+			return err
+		}
+	}
+	for bad == nil && records < piece.Records.Len() {
+		var rows repr.Batch
+		rows, bad = decoder.Decode(piece.Header, piece.Records.Slice(records, min(records+repr.ChunkRows, piece.Records.Len())))
+		records += rows.Len()
+		if err := writes[0].Draft.Add(ctx, rows); err != nil {
+			return err
+		}
+	}
+
+	next := w.advanced(piece, records, messages+records, bad == nil, writes)
+	if bad != nil {
+		located := *sqlerr.From(bad)
+		located.Message = piece.Where(records) + ": " + located.Message
+		bad, next = &located, next.stalledBy(&located)
+		if records == 0 && w.state.status == stalled && w.state.problem == next.problem {
+			return bad
+		}
+	}
+	if err := w.commit(ctx, next, writes); err != nil {
+		return err
+	}
+	if bad == nil {
+		for _, member := range w.members {
+			member.Stall(nil)
+		}
+	}
+	return bad
+}
+
+// advanced is the state once the first records of a piece, or the whole of it, are in.
+func (w *worker) advanced(piece *Piece, records, messages int, whole bool, writes []commit.Write) state {
+	next := w.state
+	var bytes int64
+	next.position, bytes = piece.After(records)
+	next.snapshotDone = w.state.snapshotDone || whole && piece.SnapshotDone
+	next.status, next.problem = running, ""
+	if whole && piece.Finished {
+		next.status = finished
+	}
+
+	total := next.position.Offsets.Total()
+	next.statistics = slices.Clone(w.state.statistics)
+	for i, row := range next.statistics {
+		if i == 0 {
+			row = row.Add(MessagesReceived, int64(messages)).Add(BytesReceived, bytes)
+		}
+		if i >= w.firstOutput {
+			updates := int64(writes[i-w.firstOutput].Draft.Len())
+			row = row.Add(UpdatesStaged, updates).Add(UpdatesCommitted, updates)
+		}
+		if row[RehydrationLatency].Null {
+			row = row.Set(RehydrationLatency, repr.IntervalDatum(datetime.Interval{Micros: time.Since(w.began).Microseconds()}))
+		}
+		if !w.state.snapshotDone {
+			known := max(piece.Snapshot, total)
+			if next.snapshotDone {
+				known = total
+			}
+			row = row.Set(SnapshotRecordsKnown, repr.IntDatum(known)).Set(SnapshotRecordsStaged, repr.IntDatum(total))
+		}
+		next.statistics[i] = row.Raise(SnapshotCommitted, repr.BoolDatum(next.snapshotDone).Word).
+			Raise(OffsetKnown, max(piece.Known, total)).Raise(OffsetCommitted, total)
+	}
+	return next
+}
+
+func (w *worker) commit(ctx context.Context, next state, writes []commit.Write) error {
+	writes = slices.DeleteFunc(slices.Clone(writes), func(w commit.Write) bool { return w.Draft.Len() == 0 })
+	at, err := w.committer.Commit(ctx, &commit.Txn{Writes: writes, Puts: w.puts(next)})
+	if err != nil {
+		return err
+	}
+	if next.snapshotDone && next.readableFrom == 0 {
+		next.readableFrom = at
+	}
+	if next.status == stalled && next.problem != w.state.problem {
+		w.log.Warn("the source is stalled", "error", next.problem)
+	}
+	w.state = next
+	w.announce(at)
+	return nil
+}
+
+// puts is what makes a state durable.
+func (w *worker) puts(s state) []commit.Put {
+	puts := []commit.Put{
+		{Register: Bindings.ID, Object: w.item.ID, Rows: func(repr.Time) [][]repr.Datum { return s.position.Offsets.rows() }},
+		{Register: Checkpoints.ID, Object: w.item.ID, Rows: func(at repr.Time) [][]repr.Datum {
+			if s.readableFrom != 0 {
+				at = s.readableFrom
+			}
+			readable := repr.Null
+			if s.snapshotDone {
+				readable = repr.IntDatum(int64(at))
+			}
+			return [][]repr.Datum{{{Bytes: s.position.State}, readable}}
+		}},
+	}
+	status := []repr.Datum{repr.TextDatum(s.status), repr.Null, repr.TimestampDatum(time.Now())}
+	if s.problem != "" {
+		status[1] = repr.TextDatum(s.problem)
+	}
+	for i, member := range w.members {
+		puts = append(puts, commit.PutRow(Counters.ID, member.ID, s.statistics[i]...))
+		if stored := w.committer.Rows(Statuses.ID, member.ID); len(stored) == 0 || !slices.EqualFunc(stored[0][:2], status[:2], repr.Datum.Identical) {
+			puts = append(puts, commit.PutRow(Statuses.ID, member.ID, status...))
+		}
+	}
+	return puts
+}
