@@ -10,6 +10,7 @@ import (
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin/aggregates"
 	"github.com/mzlite/mzlite/internal/expr/builtin/arrays"
+	"github.com/mzlite/mzlite/internal/expr/builtin/datetime"
 	"github.com/mzlite/mzlite/internal/expr/builtin/json"
 	"github.com/mzlite/mzlite/internal/expr/builtin/logic"
 	"github.com/mzlite/mzlite/internal/expr/builtin/numbers"
@@ -29,6 +30,7 @@ var families = []Family{
 	{"logic", "Comparison", logic.Funcs()},
 	{"numbers", "Numbers", numbers.Funcs()},
 	{"text", "Strings and patterns", text.Funcs()},
+	{"datetime", "Dates and times", datetime.Funcs()},
 	{"json", "JSON", json.Funcs()},
 	{"arrays", "Arrays and records", arrays.Funcs()},
 	{"session", "The session", session.Funcs()},

@@ -2,10 +2,13 @@ package datetime
 
 import (
 	_ "embed" // For abbreviations.txt.
+	"errors"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 )
 
 type role uint8
@@ -84,7 +87,7 @@ var abbreviations = sync.OnceValue(func() map[string]abbreviation {
 // as LoadZone does, except that a bare number is a POSIX offset, counted westwards.
 func ZoneNamed(name string) (*time.Location, error) {
 	if known, ok := abbreviations()[strings.ToLower(name)]; ok {
-		return FixedZone(known.east), nil
+		return fixedZone(known.east), nil
 	}
 	if hours := strings.TrimLeft(name, "+-"); hours != "" && skip(hours, 0, digits) == len(hours) {
 		name += ":00"
@@ -94,8 +97,26 @@ func ZoneNamed(name string) (*time.Location, error) {
 	return LoadZone(name)
 }
 
-// FixedZone is the nameless zone some seconds east of Greenwich.
-func FixedZone(east int64) *time.Location {
+// ZoneOfValue finds a time zone as it is written in a timestamp, where an
+// offset has a sign and counts eastwards.
+func ZoneOfValue(name string) (*time.Location, error) {
+	switch first := byteAt(name, 0); {
+	case isDigit(first):
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid input syntax for type numeric time zone: "%s"`, name).
+			WithHint("An offset starts with + or -.")
+	case first == '+' || first == '-':
+		east, err := parseOffset(name)
+		if err == nil {
+			return fixedZone(east), nil
+		}
+		if errors.Is(err, badOffset) {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, `numeric time zone "%s" out of range`, name)
+		}
+	}
+	return ZoneNamed(name)
+}
+
+func fixedZone(east int64) *time.Location {
 	if east == 0 {
 		return time.UTC
 	}

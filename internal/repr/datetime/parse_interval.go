@@ -54,7 +54,9 @@ func (t *total) claim(units uint32) error {
 // count adds so many of a unit. A fraction of a year becomes whole months, and
 // other fractions go down to the microsecond.
 func (t *total) count(whole int64, fraction float64, unit Unit) {
-	grow := func(field *int64, n, size int64) { *field = int64(t.narrow(*field + int64(t.narrow(t.times(n, size))))) }
+	grow := func(field *int64, n, size int64) {
+		*field = int64(t.narrow(*field + int64(t.narrow(t.times(n, size)))))
+	}
 	size := unit.Size()
 	days := int64(size.Days)
 	switch {
