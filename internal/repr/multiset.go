@@ -8,6 +8,8 @@ type Multiset struct {
 	rows   RowSet
 	counts []int64
 	ids    []int32
+	// wrapped has its sign bit set once a count has overflowed.
+	wrapped int64
 }
 
 // Add sums a batch into the multiset.
@@ -16,10 +18,15 @@ func (m *Multiset) Add(b Batch) {
 		m.ids = m.rows.Insert(m.ids, chunk.Cols, chunk.Len())
 		m.counts = append(m.counts, make([]int64, m.rows.Bound()-len(m.counts))...)
 		for i, id := range m.ids {
-			m.counts[id] += chunk.Diffs[i]
+			count, diff := m.counts[id], chunk.Diffs[i]
+			m.counts[id] = count + diff
+			m.wrapped |= (m.counts[id] ^ count) & (m.counts[id] ^ diff)
 		}
 	}
 }
+
+// Overflowed reports whether a count has ever passed the range of a diff.
+func (m *Multiset) Overflowed() bool { return m.wrapped < 0 }
 
 // Cancel spends the multiset's negative counts on a batch of insertions, and
 // returns what is left of the batch.

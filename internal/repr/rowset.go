@@ -14,6 +14,8 @@ type RowSet struct {
 	free    []int32
 	garbage int
 	scratch []uint64
+	// fetched keeps the compiler from dropping reads whose only use is to warm the cache.
+	fetched uint64
 }
 
 // Len is the number of rows.
@@ -43,7 +45,7 @@ func (s *RowSet) Insert(ids []int32, cols []Vector, n int) []int32 {
 		s.cols = emptyLike(cols)
 	}
 	ids = slices.Grow(ids[:0], n)[:n]
-	s.scratch = Hash(s.scratch, cols, n)
+	s.hash(cols, n)
 	for i, hash := range s.scratch {
 		if 2*s.Len() >= len(s.slots) {
 			s.grow()
@@ -67,11 +69,28 @@ func (s *RowSet) Find(ids []int32, cols []Vector, n int) []int32 {
 		}
 		return ids
 	}
-	s.scratch = Hash(s.scratch, cols, n)
+	s.hash(cols, n)
 	for i, hash := range s.scratch {
 		_, ids[i] = s.probe(uint32(hash), cols, i)
 	}
 	return ids
+}
+
+// cachedSlots is how large a table may be expected to stay in the processor's cache.
+const cachedSlots = 1 << 15
+
+// hash puts the rows' hashes in scratch, and reads their slots of a large table
+// in a loop with no branches, so that the cache misses overlap.
+func (s *RowSet) hash(cols []Vector, n int) {
+	s.scratch = Hash(s.scratch, cols, n)
+	if len(s.slots) <= cachedSlots {
+		return
+	}
+	mask, sum := uint64(len(s.slots)-1), uint64(0)
+	for _, hash := range s.scratch {
+		sum += s.slots[hash&mask]
+	}
+	s.fetched = sum
 }
 
 // Delete removes a row that the set holds.
@@ -134,9 +153,16 @@ func (s *RowSet) store(hash uint32, cols []Vector, row int) int32 {
 		}
 		return id
 	}
-	s.hashes = append(s.hashes, hash)
+	s.hashes = append(Reserve(s.hashes, 1), hash)
 	for c := range s.cols {
-		s.cols[c].Append(cols[c].Datum(row))
+		col, from := &s.cols[c], &cols[c]
+		if col.Varlen || col.Nulls != nil || from.Nulls != nil {
+			value := from.Datum(row)
+			col.Reserve(1, len(value.Bytes))
+			col.Append(value)
+		} else {
+			col.Words = append(Reserve(col.Words, 1), from.Words[row])
+		}
 	}
 	return int32(len(s.hashes) - 1)
 }
