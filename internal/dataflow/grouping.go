@@ -43,12 +43,6 @@ func newGrouping(s *scope, keys []*repr.Type, identical int) *grouping {
 	return g
 }
 
-// stale reports whether an operator should begin a step with new state: it has
-// none yet, it runs once, or all its rows have gone and left much memory idle.
-func (g *grouping) stale() bool { return g == nil || g.scope.once || idle(&g.groups) }
-
-func idle(groups *arrange.Groups) bool { return groups.Len() == 0 && groups.Bound() > repr.ChunkRows }
-
 // add counts a chunk of keys, and gives their groups until the next call.
 func (g *grouping) add(keys repr.Batch) ([]int32, error) {
 	ids, err := g.count(keys)

@@ -63,7 +63,7 @@ func newJoin(s *scope, n *plan.Join) operator {
 	core.on = compileConditions(n.On, read, s.env())
 	switch {
 	case !s.once:
-		return &arrangedJoin{joinCore: core}
+		return &arrangedJoin{joinCore: core, groups: core.newGroups()}
 	case core.index != nil:
 		return &lookupJoin{core}
 	}

@@ -46,12 +46,9 @@ func (j *arrangedJoin) counts(s side) bool { return len(j.on) > 0 && j.watches(s
 func (j *arrangedJoin) borrowed(s side) bool { return s == right && j.index != nil }
 
 func (j *arrangedJoin) step(emit Emit) error {
-	if j.scope.starting() || idle(&j.groups) {
-		j.groups, j.touched, j.sides = j.newGroups(), arrange.Marks{}, [2]arrangement{}
-		j.sides[right].rows.Signed = j.borrowed(right)
-	}
-	for s := range j.sides {
-		j.sides[s].wasEmpty = j.sides[s].rows.Len() == 0
+	for s := range side(len(j.sides)) {
+		a := &j.sides[s]
+		a.wasEmpty, a.rows.Signed = a.rows.Len() == 0, j.borrowed(s)
 	}
 	// The right goes first: an index's changes matter only to the keys held already.
 	for _, s := range [...]side{right, left} {
@@ -65,13 +62,16 @@ func (j *arrangedJoin) step(emit Emit) error {
 	if len(j.touched.IDs) == 0 {
 		return nil
 	}
-	for _, phase := range [...]func(*arrangedJoin, Emit) error{(*arrangedJoin).link, (*arrangedJoin).pair, (*arrangedJoin).review} {
-		if err := phase(j, emit); err != nil {
-			return err
-		}
+	if err := j.link(); err != nil {
+		return err
 	}
-	j.sweep()
-	return nil
+	if err := j.pair(emit); err != nil {
+		return err
+	}
+	if err := j.review(emit); err != nil {
+		return err
+	}
+	return j.sweep()
 }
 
 func (j *arrangedJoin) stage(s side, b repr.Batch, emit Emit) error {
@@ -102,7 +102,7 @@ func (j *arrangedJoin) stage(s side, b repr.Batch, emit Emit) error {
 }
 
 // link lists each side's changed rows, and chains the new ones to their keys.
-func (j *arrangedJoin) link(Emit) (err error) {
+func (j *arrangedJoin) link() (err error) {
 	for s := range side(len(j.sides)) {
 		a := &j.sides[s]
 		a.totals = arrange.Extend(a.totals, j.groups.Bound(), 0)
@@ -110,7 +110,7 @@ func (j *arrangedJoin) link(Emit) (err error) {
 			a.partners = arrange.Extend(a.partners, len(a.rows.Entries), 0)
 		}
 		for _, group := range j.touched.IDs {
-			if a.changed, err = a.rows.Take(a.changed, group); err != nil {
+			if a.changed, err = a.rows.Take(a.changed, group, j.scope.pace()); err != nil {
 				return err
 			}
 		}
@@ -118,9 +118,9 @@ func (j *arrangedJoin) link(Emit) (err error) {
 			if entry := a.rows.Entries[id]; entry.Count == 0 {
 				a.chains.Link(entry.Group, id)
 			}
-		}
-		if err := j.scope.flow.pause(); err != nil {
-			return err
+			if err := j.scope.pace().Tick(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -156,6 +156,9 @@ func (j *arrangedJoin) pairChanged(s side, emit Emit) error {
 		row := own.rows.Entries[id]
 		for p := other.chains.First(row.Group); p != arrange.None; p = other.chains.Next(p) {
 			partner := other.rows.Entries[p]
+			if err := j.scope.pace().Tick(); err != nil {
+				return err
+			}
 			if j.borrowed(s) {
 				partner.Delta = 0 // pairIndexed accounts for it.
 			} else if s == right && partner.Delta != 0 {
@@ -173,9 +176,6 @@ func (j *arrangedJoin) pairChanged(s side, emit Emit) error {
 					return err
 				}
 			}
-		}
-		if err := j.scope.pace().Tick(); err != nil {
-			return err
 		}
 	}
 	return j.flushPairs(cols, note, emit)
@@ -289,10 +289,13 @@ func (j *arrangedJoin) markForReview(s side) {
 }
 
 // sweep commits the changes, and frees the rows and keys that have gone.
-func (j *arrangedJoin) sweep() {
+func (j *arrangedJoin) sweep() error {
 	for s := range side(len(j.sides)) {
 		a := &j.sides[s]
 		for _, id := range a.changed {
+			if err := j.scope.pace().Tick(); err != nil {
+				return err
+			}
 			if a.rows.Commit(id) != 0 && !j.borrowed(s) {
 				continue
 			}
@@ -302,7 +305,9 @@ func (j *arrangedJoin) sweep() {
 			a.chains.Unlink(a.rows.Entries[id].Group, id)
 			a.rows.Release(id)
 		}
-		a.changed = arrange.Recycle(a.changed)
+		if a.changed = arrange.Recycle(a.changed); arrange.Idle(a.rows.Len(), len(a.rows.Entries)) {
+			*a = arrangement{totals: a.totals, matched: a.matched}
+		}
 	}
 	for _, group := range j.touched.IDs {
 		if onRight := &j.sides[right].totals[group]; j.sides[left].totals[group] == 0 && (*onRight == 0 || j.index != nil) {
@@ -310,7 +315,10 @@ func (j *arrangedJoin) sweep() {
 			j.groups.Release(group)
 		}
 	}
-	j.touched.Clear()
+	if j.touched.Clear(); j.groups.Idle() {
+		*j = arrangedJoin{joinCore: j.joinCore, groups: j.newGroups()}
+	}
+	return nil
 }
 
 func (j *arrangedJoin) held() (rows, bytes int) {

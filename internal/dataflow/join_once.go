@@ -76,13 +76,13 @@ func (j *hashJoin) fill() error {
 		b, err := j.matchable(tabled, b, func(padded repr.Batch) error {
 			// A Full join keeps these rows, in no chain, to emit them at its end.
 			padded.Cols = padded.Cols[len(j.types[left]):]
-			j.table.AppendBatch(padded)
+			j.table.Accumulate(padded)
 			j.chains.Append(arrange.Extend(nil, padded.Len(), arrange.None))
 			return nil
 		})
 		groups := j.groups.Assign(b.Project(j.keys[tabled]).Cols, b.Len())
 		if j.enumerates() {
-			j.table.AppendBatch(b)
+			j.table.Accumulate(b)
 			j.chains.Append(groups)
 		}
 		return err

@@ -15,7 +15,7 @@ import (
 const (
 	MaxRecursionRounds = 1_000_000
 	MaxRecursionRows   = 10_000_000
-	MaxRecursionBytes  = 1 << 30
+	MaxRecursionBytes  = 512 << 20
 )
 
 func newRecursive(s *scope, n *plan.Recursive) operator {
@@ -148,7 +148,7 @@ func (r *recomputed) step(emit Emit) error {
 	var result repr.Batch
 	r.run.steps, r.failed = r.run.steps+1, nil
 	err := r.loop.step(func(b repr.Batch) error {
-		result.AppendBatch(b)
+		result.Accumulate(b)
 		return nil
 	})
 	r.loop.seen = nil
@@ -199,7 +199,9 @@ func (c *contents) step(emit Emit) error { return c.rows.Emit(emit) }
 func (c *contents) refresh(pace *arrange.Pace) (bool, error) {
 	var sum repr.Multiset
 	add := func(b repr.Batch) error {
-		sum.Add(b)
+		if sum.Add(b); sum.Overflowed() {
+			return arrange.ErrOverflow
+		}
 		return pace.Pause()
 	}
 	if err := c.input.step(add); err != nil || sum.Batch().Len() == 0 {

@@ -44,7 +44,7 @@ func (r *reduce) reset() error {
 }
 
 func (r *reduce) step(emit Emit) error {
-	if r.stale() {
+	if r.grouping == nil || r.scope.once {
 		if err := r.reset(); err != nil {
 			return err
 		}
@@ -76,7 +76,10 @@ func (r *reduce) step(emit Emit) error {
 			return err
 		}
 	}
-	return r.publish(r.results, emit)
+	if err = r.publish(r.results, emit); r.groups.Idle() {
+		r.grouping, r.calls = nil, nil
+	}
+	return err
 }
 
 func (r *reduce) results(groups []int32) (rows repr.Batch, failures []expr.Failure, err error) {

@@ -24,7 +24,7 @@ func newSetOp(s *scope, n *plan.SetOp) *setOp {
 }
 
 func (o *setOp) step(emit Emit) error {
-	if o.stale() {
+	if o.grouping == nil || o.scope.once {
 		o.grouping, o.onLeft = newGrouping(o.scope, expr.Types(o.node.Cols), o.node.Identical), nil
 	}
 	if err := o.left.step(o.addLeft); err != nil {
@@ -38,7 +38,10 @@ func (o *setOp) step(emit Emit) error {
 		return err
 	}
 	o.onLeft = arrange.Extend(o.onLeft, o.groups.Bound(), 0)
-	return o.publish(o.combine, emit)
+	if err = o.publish(o.combine, emit); o.groups.Idle() {
+		o.grouping, o.onLeft = nil, nil
+	}
+	return err
 }
 
 func (o *setOp) addLeft(b repr.Batch) error {

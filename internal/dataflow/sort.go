@@ -36,7 +36,7 @@ func (s sorted) step(emit Emit) error {
 				return err
 			}
 		}
-		buffer.rows.AppendBatch(b)
+		buffer.rows.Accumulate(b)
 		return nil
 	})
 	if err != nil {
@@ -70,7 +70,9 @@ func (s *sortBuffer) addKey(data []byte) error {
 		return err
 	}
 	s.keys.Varlen = true
+	size := len(data) - len(s.keys.Data)
 	s.keys.AppendTail(data)
+	s.keys.Reserve(1, size)
 	return nil
 }
 

@@ -12,7 +12,7 @@ func newTopK(s *scope, n *plan.TopK) operator {
 	q, input, ordering := newQuotas(s, n), s.build(n.Input), orderingOf(n.Order, n.Input.Columns())
 	switch {
 	case !s.once:
-		return &topK{quotas: q, input: input, ordering: ordering}
+		return &topK{quotas: q, input: input, rows: arrange.NewOrdered(ordering, s.pace())}
 	case len(ordering) > 0 || n.WithTies:
 		return &prunedTopK{quotas: q, input: input, ordering: ordering}
 	}
@@ -23,8 +23,7 @@ func newTopK(s *scope, n *plan.TopK) operator {
 // can change only for a row that changed, or that an end of the span passed.
 type topK struct {
 	quotas
-	input    operator
-	ordering arrange.Ordering
+	input operator
 
 	rows    *arrange.Ordered
 	touched arrange.Marks
@@ -35,8 +34,7 @@ type topK struct {
 }
 
 func (t *topK) step(emit Emit) error {
-	if t.rows == nil || idle(&t.groups) {
-		t.rows, t.shown, t.touched = arrange.NewOrdered(t.ordering, t.scope.pace()), nil, arrange.Marks{}
+	if t.scope.starting() {
 		if err := t.reset(); err != nil {
 			return err
 		}
@@ -55,8 +53,14 @@ func (t *topK) step(emit Emit) error {
 	}
 	err := t.rows.Sweep(t.changed)
 	t.changed = arrange.Recycle(t.changed)
-	t.touched.Clear()
-	return err
+	if t.touched.Clear(); t.rows.Bound() == 0 {
+		t.shown = nil
+	}
+	if err != nil || !t.groups.Idle() {
+		return err
+	}
+	t.touched = arrange.Marks{}
+	return t.reset()
 }
 
 func (t *topK) stage(b repr.Batch) error {
@@ -152,8 +156,5 @@ func (t *topK) show(id int32, position int64, kept span, emit Emit) error {
 }
 
 func (t *topK) held() (rows, bytes int) {
-	if t.rows == nil {
-		return 0, 0
-	}
 	return t.rows.Len(), t.rows.Footprint() + t.groups.Footprint() + arrange.Bytes(t.shown) + arrange.Bytes(t.spans)
 }

@@ -62,7 +62,7 @@ func (t *prunedTopK) add(b repr.Batch) error {
 		}
 		contenders = append(contenders, int32(row))
 	}
-	t.buffer.rows.AppendBatch(b.Gather(contenders))
+	t.buffer.rows.Accumulate(b.Gather(contenders))
 	if t.buffer.rows.Len() < 2*t.pruned+repr.ChunkRows {
 		return nil
 	}

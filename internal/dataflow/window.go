@@ -25,7 +25,7 @@ func newWindow(s *scope, n *plan.Window) *windowed {
 }
 
 func (w *windowed) step(emit Emit) error {
-	if s := w.scope; s.starting() || !w.broken && w.partitions.Idle() {
+	if s := w.scope; s.once || w.partitions == nil && !w.broken {
 		var err error
 		w.partitions, err = window.New(w.node, s.env(), s.once, s.pace())
 		if w.broken = err != nil; w.broken {
@@ -54,6 +54,9 @@ func (w *windowed) step(emit Emit) error {
 	})
 	if err != nil {
 		return err
+	}
+	if w.partitions.Idle() {
+		w.partitions = nil
 	}
 	return difference.Batch().Emit(emit)
 }

@@ -121,7 +121,7 @@ type arrivalFold struct {
 func (*arrivalFold) Grow(int) {}
 
 func (a *arrivalFold) Add(groups []int32, b repr.Batch) error {
-	a.rows.AppendBatch(b)
+	a.rows.Accumulate(b)
 	a.chains.Append(groups)
 	return nil
 }

@@ -82,5 +82,8 @@ func (g *Groups) Len() int { return g.keys.Len() }
 // Bound is more than every group's id.
 func (g *Groups) Bound() int { return g.keys.Bound() }
 
+// Idle reports whether the groups have all ended, and were many.
+func (g *Groups) Idle() bool { return Idle(g.Len(), g.Bound()) }
+
 // Footprint is the memory that the groups keep alive.
 func (g *Groups) Footprint() int { return g.keys.Footprint() + Bytes(g.live) }

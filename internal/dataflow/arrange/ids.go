@@ -12,10 +12,7 @@ const None int32 = -1
 
 // Extend makes a slice that is indexed by id at least n long, filling it with a value.
 func Extend[T any](s []T, n int, fill T) []T {
-	if n > cap(s) {
-		s = slices.Grow(s, max(n, cap(s)+cap(s)/2)-len(s))
-	}
-	for len(s) < n {
+	for s = repr.Reserve(s, n-len(s)); len(s) < n; {
 		s = append(s, fill)
 	}
 	return s
@@ -34,6 +31,10 @@ func Recycle[T any](s []T) []T {
 	}
 	return s[:0]
 }
+
+// Idle reports whether a structure has no ids in use, and so many free that its
+// memory is worth giving back.
+func Idle(used, bound int) bool { return used == 0 && bound > repr.ChunkRows }
 
 // Marks is a set of ids, such as those that a step has touched.
 type Marks struct {

@@ -62,7 +62,7 @@ func abbreviate(key []byte) uint64 {
 // their places, with no copies yet. An empty group is loaded in bulk.
 func (o *Ordered) Link(ids []int32, group int32) ([]int32, error) {
 	start := len(ids)
-	ids, err := o.rows.Take(ids, group)
+	ids, err := o.rows.Take(ids, group, o.pace)
 	if err != nil || len(ids) == start {
 		return ids, err
 	}
@@ -70,8 +70,8 @@ func (o *Ordered) Link(ids []int32, group int32) ([]int32, error) {
 		if err := Sort(ids[start:], &o.keys.Cols[0], o.Columns(), o.pace); err != nil {
 			return nil, err
 		}
-		o.roots[group] = o.build(ids[start:], None)
-		return ids, nil
+		o.roots[group] = ids[start+(len(ids)-start)/2]
+		return ids, o.build(ids[start:], None)
 	}
 	for _, id := range ids[start:] {
 		if o.rows.Entries[id].Count == 0 {
@@ -82,6 +82,23 @@ func (o *Ordered) Link(ids []int32, group int32) ([]int32, error) {
 		}
 	}
 	return ids, nil
+}
+
+// build makes a balanced tree of sorted rows, whose root is the middle one.
+func (o *Ordered) build(ids []int32, parent int32) error {
+	middle := len(ids) / 2
+	n := &o.nodes[ids[middle]]
+	*n = node{child: [2]int32{None, None}, parent: parent, size: int32(len(ids)), head: n.head}
+	for side, half := range [2][]int32{ids[:middle], ids[middle+1:]} {
+		if len(half) == 0 {
+			continue
+		}
+		n.child[side] = half[len(half)/2]
+		if err := o.build(half, ids[middle]); err != nil {
+			return err
+		}
+	}
+	return o.pace.Tick()
 }
 
 func (o *Ordered) insert(group, id int32) {
@@ -106,8 +123,7 @@ func (o *Ordered) Apply(group int32, changed []int32) error {
 		}
 	}
 	if int64(len(changed)) == o.Distinct(group) {
-		o.recount(o.root(group))
-		return nil
+		return o.recount(o.root(group))
 	}
 	for _, id := range changed {
 		delta := o.rows.Entries[id].Delta
@@ -122,13 +138,20 @@ func (o *Ordered) Apply(group int32, changed []int32) error {
 	return nil
 }
 
-func (o *Ordered) recount(id int32) int64 {
+// recount commits every row of a subtree.
+func (o *Ordered) recount(id int32) error {
 	if id == None {
-		return 0
+		return nil
 	}
 	n := &o.nodes[id]
-	n.total = o.rows.Commit(id) + o.recount(n.child[left]) + o.recount(n.child[right])
-	return n.total
+	n.total = o.rows.Commit(id)
+	for _, child := range n.child {
+		if err := o.recount(child); err != nil {
+			return err
+		}
+		n.total += o.total(child)
+	}
+	return o.pace.Tick()
 }
 
 // Sweep frees those of the changed rows, of any groups, that have no copies left.
@@ -148,6 +171,9 @@ func (o *Ordered) Sweep(changed []int32) error {
 		if err := o.pace.Tick(); err != nil {
 			return err
 		}
+	}
+	if Idle(o.Len(), o.Bound()) {
+		o.forest, o.rows, o.keys = forest{}, Rows{}, Store{}
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (r *Rows) Stage(groups []int32, b repr.Batch) error {
 
 // Take appends to ids the rows of a group whose staged change is not zero. The
 // caller must Commit each. Rows that came and went since the last Take are freed.
-func (r *Rows) Take(ids []int32, group int32) ([]int32, error) {
+func (r *Rows) Take(ids []int32, group int32, pace *Pace) ([]int32, error) {
 	if int(group) >= len(r.staged) {
 		return ids, nil
 	}
@@ -70,6 +70,9 @@ func (r *Rows) Take(ids []int32, group int32) ([]int32, error) {
 			ids = append(ids, id)
 		case count == 0:
 			r.Release(id)
+		}
+		if err := pace.Tick(); err != nil {
+			return nil, err
 		}
 	}
 	r.staged[group] = None

@@ -25,7 +25,9 @@ func (s *Store) Put(id int32, cols []repr.Vector, row int) {
 		if col.Words = Extend(col.Words, s.rows, 0); col.Nulls != nil {
 			col.Nulls = Extend(col.Nulls, s.rows, false)
 		}
-		col.Set(int(id), cols[c].Datum(row))
+		value := cols[c].Datum(row)
+		col.Data = repr.Reserve(col.Data, len(value.Bytes))
+		col.Set(int(id), value)
 	}
 }
 

@@ -64,19 +64,6 @@ func (f *forest) replace(group, id, other int32) {
 	}
 }
 
-// build makes a balanced tree of sorted rows, with no copies counted.
-func (f *forest) build(ids []int32, parent int32) int32 {
-	if len(ids) == 0 {
-		return None
-	}
-	middle := len(ids) / 2
-	id := ids[middle]
-	n := &f.nodes[id]
-	n.parent, n.size, n.total = parent, int32(len(ids)), 0
-	n.child = [2]int32{f.build(ids[:middle], id), f.build(ids[middle+1:], id)}
-	return id
-}
-
 // lift rotates a child of id into its place, and returns that child.
 func (f *forest) lift(group, id int32, side int) int32 {
 	n := &f.nodes[id]

@@ -1,7 +1,6 @@
 package window
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/mzlite/mzlite/internal/expr"
@@ -34,6 +33,9 @@ type rangeBound struct {
 	ordered, edge, key int
 	t                  *repr.Type
 	order              repr.Order
+	// nan and infinity are NULL if the type has none. infinity is the one
+	// towards which the offset leads.
+	nan, infinity repr.Datum
 	// slack is how far an edge may lie behind that of an earlier row.
 	slack int64
 }
@@ -82,28 +84,42 @@ func (w *Partitions) compileBound(unit plan.FrameUnit, b plan.Bound, isEnd bool)
 
 func (w *Partitions) compileRange(b plan.Bound, offset repr.Datum) (*rangeBound, error) {
 	t := b.Offset.Type()
-	zero, err := t.Parse("0", repr.DefaultStyle)
-	if err != nil {
-		return nil, err
-	}
-	// NaN sorts after every number.
-	if nan, err := t.Parse("NaN", repr.DefaultStyle); t.Compare(offset, zero) < 0 || err == nil && t.Compare(offset, nan) == 0 {
+	if nan := constant(t, "NaN"); t.Compare(offset, constant(t, "0")) < 0 || !nan.Null && t.Compare(offset, nan) == 0 {
 		return nil, sqlerr.New(sqlerr.InvalidPrecedingOrFollowingSize, "invalid preceding or following size in window function")
 	}
 	by := w.node.Order[0]
 	r := &rangeBound{
 		ordered: w.positions([]*expr.Column{by.Column})[0], edge: w.derive(b.Edge), key: w.derive(b.Key),
-		t: b.Edge.Type(), order: by.Order,
+		t: b.Edge.Type(), order: by.Order, nan: constant(b.Edge.Type(), "NaN"),
 	}
 	if r.t.Kind == repr.KindTimestamp || r.t.Kind == repr.KindTimestampTz {
-		// An interval's binary form is its microseconds, days and months.
-		parts := t.AppendBinary(nil, offset)
-		days, months := binary.BigEndian.Uint32(parts[8:]), binary.BigEndian.Uint32(parts[12:])
-		if months != 0 || days != 0 && r.t.Kind == repr.KindTimestampTz {
+		if i := repr.IntervalOf(offset); i.Months != 0 || i.Days != 0 && r.t.Kind == repr.KindTimestampTz {
 			r.slack = calendarSlack
 		}
 	}
+	if r.infinity = constant(r.t, "Infinity"); (b.Kind == plan.Preceding) != by.Descending {
+		r.infinity = constant(r.t, "-Infinity")
+	}
 	return r, nil
+}
+
+// constant is the value of a type that a text spells, or NULL if it has none.
+func constant(t *repr.Type, text string) repr.Datum {
+	value, err := t.Parse(text, repr.DefaultStyle)
+	if err != nil {
+		return repr.Null
+	}
+	return value
+}
+
+// edgeOf is the value at which a row's frame ends, or NULL if that is beyond all values.
+func (r *rangeBound) edgeOf(p *partition, row int32) repr.Datum {
+	isNaN := func(value repr.Datum) bool { return !r.nan.Null && r.t.Compare(value, r.nan) == 0 }
+	// An infinite offset takes one infinity to the other, not to NaN.
+	if edge := p.datum(r.edge, row); !edge.Null && (!isNaN(edge) || isNaN(p.datum(r.key, row))) {
+		return edge
+	}
+	return r.infinity
 }
 
 // bounds is a row's frame before any exclusion.
@@ -147,7 +163,7 @@ func (f *frame) locate(b *bound, position int64, generous bool) int64 {
 // search finds a RANGE bound of a row whose ordering column is not NULL.
 func (f *frame) search(b *bound, row int32, generous bool) int64 {
 	p, r := f.part, b.ranged
-	edge := p.datum(r.edge, row)
+	edge := r.edgeOf(p, row)
 	if generous && r.slack != 0 && !edge.Null {
 		if b.isEnd != r.order.Descending {
 			edge.Word = min(edge.Word, math.MaxInt64-r.slack) + r.slack

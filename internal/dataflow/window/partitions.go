@@ -263,8 +263,8 @@ func (w *Partitions) flush() error {
 	return out.sink(b, failures)
 }
 
-// Idle reports whether all rows have gone, and have left much memory unused.
-func (w *Partitions) Idle() bool { return w.rows.Len() == 0 && w.rows.Bound() > repr.ChunkRows }
+// Idle reports whether the partitions have all gone, and were many.
+func (w *Partitions) Idle() bool { return w.groups.Idle() }
 
 // Size is the rows held, and the memory.
 func (w *Partitions) Size() (rows, bytes int) {
