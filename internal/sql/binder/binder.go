@@ -14,10 +14,10 @@ import (
 // The limits keep a short text from expanding into a plan that exhausts the
 // stack or memory of whatever handles it next.
 const (
-	maxNesting   = 5000      // expressions and queries inside one another, through views and functions
-	maxRelations = 10_000    // items of FROM and WITH in one statement
-	maxExpanded  = 1_000_000 // what tables, stars, grouping sets and stored definitions stand for
-	maxComputed  = 5000      // calls of aggregates, window functions and set-returning functions
+	maxNesting   = 5000    // expressions and queries inside one another, through views and functions
+	maxRelations = 10_000  // items of FROM and WITH in one statement
+	maxExpanded  = 500_000 // what tables, stars, grouping sets and stored definitions stand for
+	maxComputed  = 5000    // calls of aggregates, window functions and set-returning functions
 	maxColumns   = 1664
 	maxParams    = 65535
 )

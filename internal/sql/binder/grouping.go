@@ -192,7 +192,7 @@ func (b *binder) aggregated(node plan.Node, carried ordering, g *groups, list *s
 		node, keys = b.manySets(g, x.node(), keys, calls)
 	}
 
-	r := &regrouping{b: b, groups: g, keys: keys, inputs: inputs, reads: reads}
+	r := &regrouping{b: b, groups: g, keys: keys, inputs: inputs, done: map[expr.Expr]expr.Expr{}, reads: reads}
 	for _, t := range list.targets {
 		r.from = t.Pos
 		r.rewrite(&t.value)
@@ -325,12 +325,21 @@ type regrouping struct {
 	groups *groups
 	keys   []*expr.Column
 	inputs map[*expr.Column]bool
+	// done keeps an expression one, where the calls over a named window share it.
+	done map[expr.Expr]expr.Expr
 	// reads and from locate a column that is not grouped.
 	reads []read
 	from  ast.Pos
 }
 
-func (r *regrouping) rewrite(e *expr.Expr) { r.within(e, false) }
+func (r *regrouping) rewrite(e *expr.Expr) {
+	if r.done[*e] == nil {
+		rewritten := *e
+		r.within(&rewritten, false)
+		r.done[*e] = rewritten
+	}
+	*e = r.done[*e]
+}
 
 func (r *regrouping) within(e *expr.Expr, subquery bool) {
 	for i, key := range r.groups.keys {

@@ -87,9 +87,15 @@ func parseDefinition(sql string) ast.Node {
 }
 
 func parseQuery(sql string) *ast.Query {
-	q, err := parser.ParseQuery(sql)
+	statements, err := parser.Parse(sql)
 	check(nowhere, err)
-	return q
+	if len(statements) == 1 {
+		if q, ok := statements[0].(*ast.Query); ok {
+			return q
+		}
+	}
+	check(nowhere, sqlerr.Unsupported("a function body that is not a single query"))
+	return nil
 }
 
 // asQuery reads a definition as a query, which in parentheses parses as an expression.

@@ -38,6 +38,7 @@ func (b *binder) subquery(s *ast.Subquery) expr.Expr {
 	}
 	b.subqueryNames[s] = "array"
 	collect := b.resolve(s, &builtin.Invocation{Name: "array_agg", Args: asExprs(r.cols)})
+	collect.T = collect.T.WithTypmod(r.cols[0].T.Typmod())
 	x := extend(r.node)
 	call := plan.Aggregate{Func: collect.Func, Args: x.columns(collect.Args), Order: r.order.keys, Out: &expr.Column{Name: "array", T: collect.T}}
 	rows := b.spell(&plan.Subquery{Kind: plan.Scalar, Root: reduce(x.node(), nil, []plan.Aggregate{call})}, "array", s.Query)

@@ -1,0 +1,13 @@
+CREATE TYPE mood AS ENUM ('sad', 'fine', 'glad');
+CREATE SEQUENCE tickets;
+CREATE TABLE t (a int, b int, c text);
+CREATE TABLE u (a bigint, d varchar(10), e numeric(8,2));
+CREATE TABLE people (id serial PRIMARY KEY, name varchar(20) NOT NULL, email text UNIQUE, born date, feeling mood DEFAULT 'fine', tags text[], doc jsonb, raw json, CHECK (name <> ''));
+CREATE TABLE orders (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, person int, total numeric(10,2) DEFAULT 0, placed timestamptz, ticket bigint DEFAULT nextval('tickets'));
+CREATE TABLE pairs (k int, v int);
+CREATE TABLE stock (id int PRIMARY KEY, code varchar(3) UNIQUE, amount numeric(4,1) DEFAULT 5);
+CREATE VIEW named (who, mail) AS SELECT name, email FROM people ORDER BY born;
+CREATE MATERIALIZED VIEW totals AS SELECT person, sum(total) AS total FROM orders GROUP BY person;
+CREATE FUNCTION twice(x int) RETURNS bigint LANGUAGE sql RETURN x + x;
+CREATE FUNCTION twice(x text) RETURNS text LANGUAGE sql STRICT AS 'SELECT $1 || twice.x';
+CREATE FUNCTION name_of(wanted int) RETURNS text LANGUAGE sql AS 'SELECT name FROM people WHERE id = wanted';
