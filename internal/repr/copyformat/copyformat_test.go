@@ -79,6 +79,7 @@ func TestReading(t *testing.T) {
 		{"", "1\tx\r2\ty\r", "<1><x><2><y>"},
 		{"", "1\tx\n2\ty\r\n", "22P04 COPY t, line 2"},
 		{"", "1\tx\n\\.\r\n", "22P04 COPY t, line 2"},
+		{"", "1\tx\r\\.\r\n", "<1><x>"},
 		{"", "1\n", "22P04 COPY t, line 1"},
 		{"", "1\tx\ty\n", "22P04 COPY t, line 1"},
 		{"", "1\t\xff\n", "22021 COPY t, line 1"},

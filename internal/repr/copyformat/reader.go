@@ -143,9 +143,8 @@ func (r *Reader) readRow() error {
 			r.line += r.row.lines
 			return r.checkEnding()
 		case errors.Is(err, io.EOF):
-			r.line++
-			if err := r.checkEnding(); err != nil {
-				return err
+			if r.line++; !strings.HasPrefix(r.row.ending, r.ending) {
+				return r.checkEnding()
 			}
 			return r.drain()
 		case !errors.Is(err, csv.ErrIncomplete):
