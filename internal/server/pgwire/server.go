@@ -1,0 +1,119 @@
+// Package pgwire serves the PostgreSQL protocol, version 3.0.
+//
+// One goroutine serves a connection, and runs its statements too. Invariants:
+// nothing that a client sends harms another connection; memory for a message
+// grows only as its bytes arrive; and answers gather in one buffer, which is
+// written when it is large or the client is waiting for it.
+package pgwire
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"log/slog"
+	"math"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/engine"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+)
+
+const (
+	maxSessions = 10_000
+	// acceptPause follows a failure to accept, such as a lack of descriptors.
+	acceptPause = 100 * time.Millisecond
+	// watchInterval is how often long statements are checked for a lost client.
+	watchInterval = 200 * time.Millisecond
+)
+
+type server struct {
+	engine *engine.Engine
+	log    *slog.Logger
+
+	mu      sync.Mutex
+	byPID   map[int32]*conn
+	lastPID int32
+}
+
+// Serve accepts clients until ctx ends or the listener is closed. It then tells
+// them 57P01, and returns when all their sessions are closed.
+func Serve(ctx context.Context, listener net.Listener, e *engine.Engine, log *slog.Logger) error {
+	s := &server{engine: e, log: log, byPID: map[int32]*conn{}}
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	running.Go(func() {
+		s.watch(ctx)
+		_ = listener.Close() // Accept reports what matters.
+	})
+	for {
+		socket, err := listener.Accept()
+		switch {
+		case err == nil:
+			running.Go(func() { newConn(ctx, s, socket).serve() })
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, net.ErrClosed):
+			return err
+		default:
+			log.Warn("cannot accept a connection", "error", err)
+			time.Sleep(acceptPause)
+		}
+	}
+}
+
+// watch cancels the statements of clients that have gone. Polling from here
+// spares short statements a timer or a second goroutine.
+func (s *server) watch(ctx context.Context) {
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		s.mu.Lock()
+		for _, c := range s.byPID {
+			if message := c.handling.Load(); message != 0 && message == c.watched {
+				go c.cancelIfGone()
+			} else {
+				c.watched = message
+			}
+		}
+		s.mu.Unlock()
+	}
+}
+
+// register gives a connection the number by which it can be cancelled.
+func (s *server) register(c *conn) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.byPID) >= maxSessions {
+		return sqlerr.New(sqlerr.TooManyConnections, "too many clients already").WithDetail("The limit is %d.", maxSessions)
+	}
+	for c.pid == 0 || s.byPID[c.pid] != nil {
+		s.lastPID = s.lastPID%math.MaxInt32 + 1
+		c.pid = s.lastPID
+	}
+	s.byPID[c.pid] = c
+	return nil
+}
+
+func (s *server) unregister(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.byPID, c.pid)
+}
+
+// cancel serves a cancel request, which never gets an answer.
+func (s *server) cancel(pid int32, secret []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.byPID[pid]; c != nil && subtle.ConstantTimeCompare(secret, c.secret[:]) == 1 {
+		c.cancelStatement()
+	}
+}

@@ -1,0 +1,99 @@
+package test
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/mzlite/mzlite/test/harness"
+)
+
+// copyOutcome loads data into an empty table (a text, b text), and returns the
+// SQLSTATE, or else the rows as COPY TO writes them.
+func copyOutcome(t *testing.T, conn *pgconn.PgConn, in, data, out string) string {
+	t.Helper()
+	ctx := t.Context()
+	if err := conn.Exec(ctx, "BEGIN; CREATE TABLE copied (a text, b text)").Close(); err != nil {
+		t.Fatal(err)
+	}
+	var rows bytes.Buffer
+	_, err := conn.CopyFrom(ctx, strings.NewReader(data), "COPY copied FROM STDIN "+in)
+	if err == nil {
+		_, err = conn.CopyTo(ctx, &rows, "COPY (SELECT a, b FROM copied ORDER BY a, b) TO STDOUT "+out)
+	}
+	if err := conn.Exec(ctx, "ROLLBACK").Close(); err != nil {
+		t.Fatal(err)
+	}
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	return rows.String()
+}
+
+func checkCopyOptions(t *testing.T, conn *pgconn.PgConn) {
+	for _, c := range []struct{ in, data, out, want string }{
+		{"", "x\\ty\t\\N\n", "(FORMAT csv)", "x\ty,\n"},
+		{"csv header", "a,b\n\"\",\n\\.\n", "", "\t\\N\n"},
+		{"WITH DELIMITER AS '|' NULL AS '-'", "-|y\n", "CSV HEADER FORCE QUOTE *", "a,b\n,\"y\"\n"},
+		{"(FORMAT csv, FORCE_NOT_NULL (a), FORCE_NULL (b))", ",\"\"\n", "(NULL 'none')", "\tnone\n"},
+		{"(FORMAT csv, QUOTE '''', ESCAPE '!')", "'x!'y',z\n", "(FORMAT csv, FORCE_QUOTE (b))", "x'y,\"z\"\n"},
+		{"(HEADER match, FREEZE, ENCODING 'UTF8')", "a\tb\n1\t2\n", "(HEADER)", "a\tb\n1\t2\n"},
+		{"(HEADER match)", "b\ta\n", "", "22P04"},
+		{"", "only one\n", "", "22P04"},
+		{"", "\xff\t\n", "", "22021"},
+		{"(FORMAT binary)", "1\t2\n", "", "22P04"},
+		{"(FORMAT xml)", "", "", "22023"},
+		{"(QUOTE 'x')", "", "", "0A000"},
+		{"", "", "(HEADER match)", "0A000"},
+	} {
+		if got := copyOutcome(t, conn, c.in, c.data, c.out); got != c.want {
+			t.Errorf("%s %q %s: got %q, want %q", c.in, c.data, c.out, got, c.want)
+		}
+	}
+}
+
+func TestCopyOptions(t *testing.T) {
+	t.Parallel()
+	checkCopyOptions(t, harness.Start(t).Connect().PgConn())
+}
+
+func TestCopyManyRows(t *testing.T) {
+	t.Parallel()
+	const rows = 50_000
+	server, ctx := harness.Start(t), t.Context()
+	conn := server.Connect()
+	if _, err := conn.Exec(ctx, "CREATE TABLE t (a bigint, b text, c int DEFAULT 7)"); err != nil {
+		t.Fatal(err)
+	}
+	source := pgx.CopyFromSlice(rows, func(i int) ([]any, error) { return []any{"a,\"b\"\n", i}, nil })
+	if n, err := conn.CopyFrom(ctx, pgx.Identifier{"t"}, []string{"b", "a"}, source); n != rows || err != nil {
+		t.Fatalf("copied %d rows: %v", n, err)
+	}
+	// Each format doubles the table.
+	for _, format := range []string{"text", "csv", "binary"} {
+		var data bytes.Buffer
+		if _, err := conn.PgConn().CopyTo(ctx, &data, "COPY t TO STDOUT (FORMAT "+format+")"); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := conn.PgConn().CopyFrom(ctx, &data, "COPY t FROM STDIN (FORMAT "+format+")"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, err := conn.PgConn().CopyFrom(ctx, strings.NewReader(strings.Repeat("1,x,1\n", rows)+"x,x,1\n"), "COPY t FROM STDIN CSV")
+	if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != "22P02" || e.Where != `COPY t, line 50001, column a: "x"` {
+		t.Errorf("a bad last row gave %#v", err)
+	}
+
+	server.Restart()
+	var got [4]int64
+	err = server.Connect().QueryRow(ctx, "SELECT count(*), sum(a)::bigint, count(DISTINCT b), sum(c) FROM t").Scan(&got[0], &got[1], &got[2], &got[3])
+	if want := [4]int64{8 * rows, 8 * rows * (rows - 1) / 2, 1, 8 * rows * 7}; err != nil || got != want {
+		t.Errorf("got %v, %v; want %v", got, err, want)
+	}
+}
