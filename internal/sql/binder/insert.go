@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"math"
 	"slices"
 
 	"github.com/mzlite/mzlite/internal/catalog"
@@ -37,7 +38,12 @@ func (b *binder) insert(syntax *ast.Insert) *change {
 	}
 
 	node, order, given := b.inserted(in)
-	row := computing(node, append(b.completed(item, in.positions, given), asExprs(withKeys(nil, order.keys))...)...)
+	values := b.completed(item, in.positions, given)
+	if order.asked && slices.ContainsFunc(values, func(e expr.Expr) bool { return expr.VolatilityOf(e) == expr.Volatile }) {
+		// A TopK that runs once yields its rows in order, so serial numbers follow ORDER BY.
+		node = &plan.TopK{Input: node, Order: order.keys, Limit: integer(repr.Int8, math.MaxInt)}
+	}
+	row := computing(node, append(values, asExprs(withKeys(nil, order.keys))...)...)
 	c := &change{table: item, node: row, order: order, after: slices.Clip(row.Cols[:len(item.Columns)])}
 	if in.OnConflict != nil {
 		b.onConflict(in, c)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/dataflow"
@@ -24,8 +25,10 @@ import (
 // database keeps tables in memory, so that plans can be judged by their rows.
 type database struct {
 	dataflow.Inputs
-	cx   *binder.Context
-	rows map[repr.ID][][]repr.Datum
+	expr.Session
+	cx        *binder.Context
+	sequences map[repr.ID]int64
+	rows      map[repr.ID][][]repr.Datum
 }
 
 func (db *database) Changes(get *plan.Get, emit dataflow.Emit) error {
@@ -40,6 +43,13 @@ func (db *database) Changes(get *plan.Get, emit dataflow.Emit) error {
 	return emit(batch)
 }
 
+func (db *database) NextValue(sequence repr.ID) (int64, error) {
+	db.sequences[sequence]++
+	return db.sequences[sequence], nil
+}
+
+func (db *database) TransactionStart() time.Time { return time.Unix(0, 0) }
+
 func at(row []repr.Datum, indexes []int) (values []repr.Datum) {
 	for _, i := range indexes {
 		values = append(values, row[i])
@@ -51,7 +61,7 @@ func (db *database) run(ctx context.Context, q *plan.Query) (rows [][]repr.Datum
 	if q, err = optimizer.Optimize(ctx, q, optimizer.Options{}); err != nil {
 		return nil, err
 	}
-	err = dataflow.Run(ctx, q, &expr.Env{Style: repr.DefaultStyle}, db, func(batch repr.Batch) error {
+	err = dataflow.Run(ctx, q, &expr.Env{Style: repr.DefaultStyle, Session: db}, db, func(batch repr.Batch) error {
 		for i, diff := range batch.Diffs {
 			rows = append(rows, slices.Repeat([][]repr.Datum{batch.Row(i)}, int(diff))...)
 		}
@@ -133,7 +143,7 @@ func (db *database) outcome(t *testing.T, sql string) string {
 }
 
 func newDatabase(snapshot *catalog.Snapshot) *database {
-	return &database{cx: sqltest.Context(snapshot), rows: map[repr.ID][][]repr.Datum{}}
+	return &database{cx: sqltest.Context(snapshot), sequences: map[repr.ID]int64{}, rows: map[repr.ID][][]repr.Datum{}}
 }
 
 func TestRows(t *testing.T) { runCases(t, "rows", false, newDatabase(schema(t, "")).outcome) }
