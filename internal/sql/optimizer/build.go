@@ -35,6 +35,9 @@ func selection(n plan.Node, cols []*expr.Column) plan.Node {
 		}
 		seen.add(col)
 	}
+	if below, ok := n.(*plan.Project); ok && canMerge(p, below) {
+		p.Input, p.Exprs = below.Input, mapEach(p.Exprs, substituting(below.Cols, below.Exprs).apply)
+	}
 	return p
 }
 
@@ -147,4 +150,9 @@ func size(root plan.Node) int {
 	count := 0
 	plan.Walk(root, func(plan.Node) { count++ })
 	return count
+}
+
+// computedBy is the expressions of the columns that a projection defines.
+func computedBy(p *plan.Project) []expr.Expr {
+	return pick(p.Exprs, indexesWhere(len(p.Cols), func(i int) bool { return p.Exprs[i] != p.Cols[i] }))
 }

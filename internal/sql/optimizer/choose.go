@@ -12,6 +12,9 @@ func (o *optimizer) choose(n plan.Node) plan.Node {
 	o.step()
 	below, conds := unfiltered(n)
 	if get, ok := below.(*plan.Get); ok {
+		if members := o.lookUpMembers(get, conds); members != nil {
+			return members
+		}
 		return filter(o.bounded(get, conds), conds...)
 	}
 	switch n := n.(type) {
@@ -46,15 +49,43 @@ func equalitiesOf(right plan.Node, on []expr.Expr) []int {
 // keyed builds a join of two finished sides, with its keys and perhaps an index.
 func (o *optimizer) keyed(kind plan.JoinKind, left, right plan.Node, on []expr.Expr) plan.Node {
 	j := join(kind, left, right, on...)
-	var keys []int
-	if p := o.probeOf(right, on); kind != plan.Full && p.index != nil && o.worthProbing(left, right) {
-		j.Right, j.On, j.Index, keys = p.get, p.conds, p.index, p.keys
-	} else {
-		if kind == plan.Full && !o.Maintained && o.rows(right) > o.rows(left) {
-			j.Left, j.Right = right, left
-		}
-		keys = o.safeKeys(j)
+	if p := o.probeOf(right, on); kind != plan.Full && p.index != nil && o.worthProbing(left, right, on) {
+		j.Right, j.On, j.Index = p.get, p.conds, p.index
+		return withKeys(j, p.keys)
 	}
+	if kind == plan.Full && !o.Maintained && o.rows(right) > o.rows(left) {
+		j.Left, j.Right = right, left
+	}
+	// A key is computed for every row of its side, so those that can fail are the last resort.
+	waiting, keys := partition(equalitiesOf(j.Right, on), func(i int) bool { return o.mustWait(on[i]) })
+	if len(keys) == 0 {
+		waiting, keys = partition(waiting, func(i int) bool { return slices.ContainsFunc(on[i].Operands(), o.mustWait) })
+	}
+	if len(keys) == 0 && len(waiting) > 0 && len(waiting) == len(on) && !atMostOne(j.Left) && !atMostOne(j.Right) {
+		return o.withWaitingKey(j)
+	}
+	return withKeys(j, keys)
+}
+
+// withWaitingKey makes a key of a new join's first condition, though an operand
+// must wait. A nested loop would evaluate it for every row too, unless the other
+// side were empty, so that is all that it waits for.
+func (o *optimizer) withWaitingKey(j *plan.Join) plan.Node {
+	eq, _ := setOf(j.Right.Columns()).equalityAcross(j.On[0])
+	waits, other := &j.Right, &j.Left
+	if !o.mustWait(eq.right) && j.Kind == plan.Inner {
+		waits, other = other, waits
+	} else if o.mustWait(eq.left) || j.Kind == plan.Full {
+		return j
+	}
+	return o.once(*other, func(original *plan.Ref) plan.Node {
+		*waits, *other = join(plan.Semi, *waits, o.again(original)), original
+		return withKeys(j, []int{0})
+	})
+}
+
+// withKeys turns the conditions at some positions of a new join into its keys.
+func withKeys(j *plan.Join, keys []int) plan.Node {
 	cols := setOf(j.Right.Columns())
 	equalities := mapEach(keys, func(i int) equality {
 		eq, _ := cols.equalityAcross(j.On[i])
@@ -68,128 +99,4 @@ func (o *optimizer) keyed(kind plan.JoinKind, left, right plan.Node, on []expr.E
 	}
 	j.On = pick(j.On, indexesWhere(len(j.On), func(i int) bool { return !slices.Contains(keys, i) }))
 	return j
-}
-
-// safeKeys chooses a join's keys. A key is computed for every row of its side,
-// so one that must wait is taken only if there is no other, and it saves work.
-func (o *optimizer) safeKeys(j *plan.Join) []int {
-	risky, safe := partition(equalitiesOf(j.Right, j.On), func(i int) bool { return o.mustWait(j.On[i]) })
-	if len(safe) > 0 || len(risky) == 0 || atMostOne(j.Left) || atMostOne(j.Right) {
-		return safe
-	}
-	return risky
-}
-
-// probe is a way to join to a relation through an index.
-type probe struct {
-	get   *plan.Get
-	index *plan.Index
-	// conds are the join's and the relation's. Those at keys match the index's leading columns.
-	conds []expr.Expr
-	keys  []int
-}
-
-// probeOf finds the index that serves most of a join's equalities, if its side is a filtered Get.
-func (o *optimizer) probeOf(side plan.Node, on []expr.Expr) probe {
-	below, own := unfiltered(side)
-	get, ok := below.(*plan.Get)
-	if !ok || len(o.indexes(get)) == 0 || slices.ContainsFunc(own, isVolatile) {
-		return probe{}
-	}
-	best := probe{get: &plan.Get{Relation: get.Relation, Cols: get.Cols, Positions: get.Positions}, conds: slices.Concat(on, own)}
-	cols, bestScore := setOf(get.Cols), 0
-	for _, index := range o.indexes(get) {
-		var keys []int
-		for _, position := range index.Positions {
-			at := slices.IndexFunc(best.conds, func(cond expr.Expr) bool {
-				eq, ok := cols.equalityAcross(cond)
-				return ok && !eq.identical && bareColumn(eq.right) != nil && bareColumn(eq.right) == columnAt(get, position)
-			})
-			if at < 0 {
-				break
-			}
-			keys = append(keys, at)
-		}
-		joins := slices.ContainsFunc(keys, func(at int) bool { return at < len(on) })
-		if score := pointScore(get, index, len(keys)); joins && score > bestScore {
-			best.index, best.keys, bestScore = index, keys, score
-		}
-	}
-	return best
-}
-
-// worthProbing reports whether to look up each row of left, rather than read a
-// filtered Get. A relation that is small now may be large when the plan runs,
-// and lookups can only lose by a constant factor.
-func (o *optimizer) worthProbing(left, right plan.Node) bool {
-	if o.Maintained {
-		return true
-	}
-	below, conds := unfiltered(right)
-	get, lookups := o.bounded(below.(*plan.Get), conds), o.rows(left)
-	if get.Seek > 0 && get.Ranges[0].Values != nil {
-		return lookups < o.rows(right)
-	}
-	return lookups <= fewRows || lookups*lookupCost <= o.rows(below) || !plan.Contains(left, isStored)
-}
-
-func isStored(n plan.Node) bool {
-	switch n.(type) {
-	case *plan.Get, *plan.Ref:
-		return true
-	}
-	return false
-}
-
-// canLookUp reports whether the rows of target that match source are best found through an index.
-func (o *optimizer) canLookUp(source, target plan.Node, on []expr.Expr) bool {
-	return o.probeOf(target, on).index != nil && o.worthProbing(source, target)
-}
-
-// chooseSemiJoin turns the join around if a small right side can look the left rows up.
-func (o *optimizer) chooseSemiJoin(j *plan.Join) plan.Node {
-	keys := equalitiesOf(j.Right, j.On)
-	if len(keys) < len(j.On) {
-		return o.keyed(plan.Semi, o.choose(o.narrowed(j.Left, j.Right, j.On)), o.choose(j.Right), j.On)
-	}
-	if o.Maintained || !o.canLookUp(j.Right, j.Left, j.On) || slices.ContainsFunc(j.On, isIdentity) {
-		return o.keyed(plan.Semi, o.choose(j.Left), o.choose(j.Right), j.On)
-	}
-	right, cols := o.choose(j.Right), setOf(j.Right.Columns())
-	var wanted []*expr.Column
-	on := mapEach(j.On, func(cond expr.Expr) expr.Expr {
-		eq, _ := cols.equalityAcross(cond)
-		var key []*expr.Column
-		right, key = withColumns(right, "key", bare(eq.right))
-		eq.right, wanted = key[0], append(wanted, key[0])
-		return eq.condition()
-	})
-	return o.keyed(plan.Inner, &plan.Reduce{Input: right, Keys: distinct(wanted)}, o.choose(j.Left), on)
-}
-
-// isIdentity reports whether a condition compares values by bits, and not as SQL would.
-func isIdentity(cond expr.Expr) bool {
-	eq, _ := asEquality(cond)
-	return eq.identical || eq.left != nil && !eq.left.Type().Comparable()
-}
-
-// narrowed is left without the rows that meet no row of right on the
-// equalities among on, if an index can find the others. Otherwise it is left.
-func (o *optimizer) narrowed(left, right plan.Node, on []expr.Expr) plan.Node {
-	equalities := pick(on, equalitiesOf(right, on))
-	if o.Maintained || !o.canLookUp(right, left, equalities) || !isRepeatable(right) {
-		return left
-	}
-	return join(plan.Semi, left, o.cloneInto(right, equalities), equalities...)
-}
-
-// isRepeatable reports whether two copies of a plan give the same rows, however each is pruned.
-func isRepeatable(root plan.Node) bool {
-	return !plan.Contains(root, func(n plan.Node) bool {
-		switch n.(type) {
-		case *plan.TopK, *plan.Window:
-			return true
-		}
-		return nodeIsVolatile(n)
-	})
 }

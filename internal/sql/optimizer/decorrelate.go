@@ -5,7 +5,6 @@ import (
 
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/plan"
-	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 )
 
 // decorrelate removes subqueries and lateral joins, the innermost first. What
@@ -27,11 +26,8 @@ func (o *optimizer) decorrelate(n plan.Node) plan.Node {
 		return o.lowerFilter(n.Input, n.Conditions)
 	case *plan.Values:
 		return o.lowerValues(n)
-	case *plan.TopK:
-		return o.lowerLimits(n)
-	case *plan.Window:
-		panic(abandon{sqlerr.Unsupported("a subquery in the offset of a window frame")})
 	}
+	// It is a Project or a FlatMap: the binder computes a limit's subquery beforehand.
 	l := &lowering{o: o, input: n.Inputs()[0]}
 	n = plan.Mapper{Expr: func(e expr.Expr) expr.Expr { return l.lower(e, place{}) }}.Map(n)
 	return withInput(n, l.input)
@@ -68,19 +64,6 @@ func (o *optimizer) lowerValues(v *plan.Values) plan.Node {
 	return union
 }
 
-// lowerLimits makes a computed limit or offset into one more key, which is the same in every row.
-func (o *optimizer) lowerLimits(top *plan.TopK) plan.Node {
-	l, lowered := &lowering{o: o, input: top.Input}, *top
-	for _, bound := range []*expr.Expr{&lowered.Limit, &lowered.Offset} {
-		if *bound != nil && hasSubquery(*bound) {
-			key := l.bind(l.lower(*bound, place{}), nil)
-			*bound, lowered.Keys = key, append(slices.Clip(lowered.Keys), key)
-		}
-	}
-	lowered.Input = l.input
-	return &lowered
-}
-
 func (o *optimizer) decorrelateJoin(j *plan.Join) plan.Node {
 	nested := slices.ContainsFunc(j.On, hasSubquery)
 	if nested && j.Kind == plan.Full {
@@ -101,8 +84,8 @@ func (o *optimizer) decorrelateJoin(j *plan.Join) plan.Node {
 		return join(j.Kind, d.left, d.right, shared...)
 	}
 	if !j.Lateral && planIsVolatile(d.right) {
-		return o.once(d.right, func(read func() plan.Node) plan.Node {
-			d.right = o.lowerFilter(renamed(read(), d.right.Columns()), shared)
+		return o.once(d.right, func(right *plan.Ref) plan.Node {
+			d.right = o.lowerFilter(right, shared)
 			return o.unnest(d)
 		})
 	}
@@ -110,27 +93,27 @@ func (o *optimizer) decorrelateJoin(j *plan.Join) plan.Node {
 	return o.unnest(d)
 }
 
-// once computes a copy of value for all the reads that body makes of it. Each has new columns.
-func (o *optimizer) once(value plan.Node, body func(read func() plan.Node) plan.Node) plan.Node {
+// once computes a plan once, for a body that is given a Ref with the plan's columns.
+func (o *optimizer) once(value plan.Node, body func(original *plan.Ref) plan.Node) plan.Node {
 	copied, _ := o.clone(value)
 	let := &plan.Let{Binding: &plan.Binding{Name: "input"}, Value: copied}
 	o.remember(let)
-	let.Body = body(func() plan.Node { return o.refTo(let.Binding, copied.Columns()) })
+	let.Body = body(&plan.Ref{Binding: let.Binding, Cols: value.Columns()})
 	return let
 }
 
-// refTo reads a binding into new columns that are like the given ones.
-func (o *optimizer) refTo(b *plan.Binding, like []*expr.Column) *plan.Ref {
+// again reads what a Ref does, into new columns.
+func (o *optimizer) again(ref *plan.Ref) *plan.Ref {
 	o.grow()
-	return &plan.Ref{Binding: b, Cols: mapEach(like, twin)}
+	return &plan.Ref{Binding: ref.Binding, Cols: mapEach(ref.Cols, twin)}
 }
 
 // splitFullJoin is the left join, and the right rows that have no match.
 func (o *optimizer) splitFullJoin(j *plan.Join) plan.Node {
-	return o.once(j.Left, func(readLeft func() plan.Node) plan.Node {
-		return o.once(j.Right, func(readRight func() plan.Node) plan.Node {
+	return o.once(j.Left, func(leftRef *plan.Ref) plan.Node {
+		return o.once(j.Right, func(rightRef *plan.Ref) plan.Node {
 			pair := func() (left, right plan.Node, on []expr.Expr) {
-				left, right = readLeft(), readRight()
+				left, right = o.again(leftRef), o.again(rightRef)
 				c := o.cloner()
 				c.renamed = renamingOf(j.Columns(), slices.Concat(left.Columns(), right.Columns()))
 				return left, right, mapEach(j.On, c.expr)

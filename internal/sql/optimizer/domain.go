@@ -6,7 +6,6 @@ import (
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr"
-	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 )
 
 // domain is the distinct values of a subquery's outer columns. Pushing it down
@@ -18,10 +17,8 @@ type domain struct {
 	outer   []*expr.Column
 	// gate is set if the only outer column is a constant. The domain then says
 	// no more than whether anything wants the subquery.
-	gate bool
-	// gatesLeaves keeps even the inputs of joins from being read in vain, since their keys can fail.
-	gatesLeaves bool
-	total       *plan.Reduce
+	gate  bool
+	total *plan.Reduce
 	// labelled are the bindings whose rows have come to start with labels.
 	labelled map[*plan.Binding]bool
 }
@@ -38,25 +35,16 @@ func (o *optimizer) joinByDomain(d dependent, outer []*expr.Column) plan.Node {
 		number.Frame.End.Kind = plan.CurrentRow
 		left, outer = &plan.Window{Input: left, Calls: []plan.WindowCall{number}}, append(outer, number.Out)
 	}
-	return o.once(left, func(read func() plan.Node) plan.Node {
-		source := read()
+	return o.once(left, func(original *plan.Ref) plan.Node {
+		var source plan.Node = o.again(original)
 		names := renamingOf(left.Columns(), source.Columns())
 		if d.guard != nil {
 			source = filter(source, names.expr(d.guard))
 		}
-		dom := &domain{o: o, outer: outer, gate: gate, total: d.total, gatesLeaves: d.guard != nil && hasFailingKey(d.right)}
+		dom := &domain{o: o, outer: outer, gate: gate, total: d.total}
 		return dom.over(source, names.columns(outer), func() plan.Node {
 			right, labels := dom.push(d.right)
-			return join(d.kind, renamed(read(), left.Columns()), right, allIdentical(outer, labels)...)
-		})
-	})
-}
-
-func hasFailingKey(root plan.Node) bool {
-	return plan.Contains(root, func(n plan.Node) bool {
-		return slices.ContainsFunc(plan.Exprs(n), func(e expr.Expr) bool {
-			_, ok := asEquality(e)
-			return ok && canFail(e)
+			return join(d.kind, original, right, allIdentical(outer, labels)...)
 		})
 	})
 }
@@ -70,7 +58,7 @@ func (d *domain) over(source plan.Node, cols []*expr.Column, body func() plan.No
 	return let
 }
 
-func (d *domain) read() *plan.Ref { return d.o.refTo(d.binding, d.outer) }
+func (d *domain) read() *plan.Ref { return d.o.again(&plan.Ref{Binding: d.binding, Cols: d.outer}) }
 
 // reaches reports whether n's rows depend on the outer columns.
 func (d *domain) reaches(n plan.Node) bool {
@@ -84,9 +72,6 @@ func (d *domain) reaches(n plan.Node) bool {
 func (d *domain) gated(n plan.Node) plan.Node {
 	d.o.speculate(n.Columns())
 	if !planCanFail(n) && !planIsVolatile(n) {
-		if d.gatesLeaves {
-			return join(plan.Semi, n, d.read())
-		}
 		return n
 	}
 	through := func(gate *domain) plan.Node {
@@ -97,7 +82,7 @@ func (d *domain) gated(n plan.Node) plan.Node {
 		return through(d)
 	}
 	source, wanted := withColumns(d.read(), "wanted", expr.Bool(true))
-	gate := &domain{o: d.o, outer: mapEach(wanted, twin), gate: true, gatesLeaves: d.gatesLeaves}
+	gate := &domain{o: d.o, outer: mapEach(wanted, twin), gate: true}
 	return gate.over(source, wanted, func() plan.Node { return through(gate) })
 }
 
@@ -147,9 +132,6 @@ func (d *domain) pushInto(n plan.Node) (plan.Node, []*expr.Column) {
 	case *plan.Ref, *plan.Union, *plan.SetOp, *plan.Recursive:
 		return d.pushByPosition(n)
 	}
-	if w, ok := n.(*plan.Window); ok && slices.ContainsFunc(w.Calls, hasVariableFrame) {
-		panic(abandon{sqlerr.Unsupported("an outer column in the offset of a window frame")})
-	}
 	input, labels := d.push(n.Inputs()[0])
 	switch pushed := withInput(renamingOf(d.outer, labels).node(n), input).(type) {
 	case *plan.Project:
@@ -174,12 +156,6 @@ func (d *domain) pushInto(n plan.Node) (plan.Node, []*expr.Column) {
 	default:
 		return pushed, labels
 	}
-}
-
-func hasVariableFrame(c plan.WindowCall) bool {
-	return slices.ContainsFunc([]expr.Expr{c.Frame.Start.Offset, c.Frame.End.Offset}, func(offset expr.Expr) bool {
-		return offset != nil && !readsNothing(offset)
-	})
 }
 
 // groupByLabels adds labels, which go by bits, to the keys of a new Reduce.

@@ -59,7 +59,7 @@ func (o *optimizer) foldCall(call *expr.Call) expr.Expr {
 			return builtin.IsNull(args[1-i])
 		}
 	}
-	return call
+	return foldMembership(call)
 }
 
 // negate is NOT e with the NOT moved inside, or nil if it cannot be.
@@ -101,12 +101,13 @@ func foldCase(e *expr.Case) expr.Expr {
 	var args []expr.Expr
 	otherwise := e.Args[len(e.Args)-1]
 	for i := 0; i+1 < len(e.Args); i += 2 {
-		if isBool(e.Args[i], true) {
+		cond := asCondition(e.Args[i])
+		if isBool(cond, true) {
 			otherwise = e.Args[i+1]
 			break
 		}
-		if !neverHolds(e.Args[i]) {
-			args = append(args, e.Args[i], e.Args[i+1])
+		if !neverHolds(cond) {
+			args = append(args, cond, e.Args[i+1])
 		}
 	}
 	if len(args) == 0 && sameType(otherwise.Type(), e.T) {
@@ -160,6 +161,9 @@ func asCondition(e expr.Expr) expr.Expr {
 	}
 	if isNull(e) {
 		return expr.Bool(false)
+	}
+	if c, ok := e.(*expr.Case); ok && len(c.Args) == 3 && isBool(c.Args[1], true) && neverHolds(c.Args[2]) {
+		return c.Args[0]
 	}
 	logic, ok := e.(*expr.Logic)
 	if !ok {

@@ -37,10 +37,14 @@ var spelling = &expr.Func{
 	}),
 }
 
-// onlyValue is the value of a group of one row. Unlike min, it takes any type.
-var onlyValue = &expr.Func{
-	Name: "only_value", Syntax: expr.Internal, Args: []*repr.Type{repr.AnyElement}, Result: repr.AnyElement,
-	Aggregate: &expr.Aggregate{Extreme: -1},
+// least and greatest are min and max for any type, so least also yields the value of a group of one row.
+var least, greatest = extreme("min", -1), extreme("max", +1)
+
+func extreme(name string, sign int) *expr.Func {
+	return &expr.Func{
+		Name: name, Syntax: expr.Internal, Args: []*repr.Type{repr.AnyElement}, Result: repr.AnyElement,
+		Aggregate: &expr.Aggregate{Extreme: sign},
+	}
 }
 
 var errManyRows = sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
@@ -51,9 +55,23 @@ func function(name string, arity int) *expr.Func {
 	return overloads[slices.IndexFunc(overloads, func(f *expr.Func) bool { return len(f.Args) == arity })]
 }
 
-// count is count(*), or count(col).
-func count(col ...*expr.Column) plan.Aggregate {
-	return plan.Aggregate{Func: function("count", len(col)), Args: col, Out: &expr.Column{Name: "count", T: repr.Int8}}
+// summary is a Reduce without keys that is being built.
+type summary struct{ plan.Reduce }
+
+func summaryOf(input plan.Node) *summary { return &summary{plan.Reduce{Input: input}} }
+
+// add computes an aggregate of some expressions over the input.
+func (s *summary) add(f *expr.Func, name string, t *repr.Type, args ...expr.Expr) *expr.Column {
+	a := plan.Aggregate{Func: f, Out: &expr.Column{Name: name, T: t}}
+	s.Input, a.Args = withColumns(s.Input, "value", args...)
+	s.Aggregates = append(s.Aggregates, a)
+	return a.Out
+}
+
+// some is whether cond holds for any row, and NULL if it is known for none. Unlike
+// a count it seldom changes, and each change costs a view all the rows joined to it.
+func (s *summary) some(name string, cond expr.Expr) *expr.Column {
+	return s.add(function("bool_or", 1), name, repr.Bool, cond)
 }
 
 // allIdentical pairs two lists of columns.

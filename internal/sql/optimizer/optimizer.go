@@ -76,9 +76,6 @@ type abandon struct{ err error }
 // Its Root has the columns of q's, by position. It is a tree with no Subquery
 // and no Lateral join, in which a node reads only its inputs' columns.
 func Optimize(ctx context.Context, q *plan.Query, options Options) (optimized *plan.Query, err error) {
-	if isLiteral(q.Root) {
-		return q, nil
-	}
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -116,9 +113,9 @@ func (o *optimizer) optimize(root plan.Node) plan.Node {
 	return o.share(root)
 }
 
-// isLiteral reports whether a plan only lists constants and parameters.
-func isLiteral(root plan.Node) bool {
-	values, ok := root.(*plan.Values)
+// isLiteral reports whether a node only lists constants and parameters.
+func isLiteral(n plan.Node) bool {
+	values, ok := n.(*plan.Values)
 	return ok && !slices.ContainsFunc(values.Rows, func(row []expr.Expr) bool {
 		return slices.ContainsFunc(row, func(e expr.Expr) bool { return !isLeaf(e) })
 	})
@@ -127,7 +124,7 @@ func isLiteral(root plan.Node) bool {
 // isSimple reports whether a plan is a chain of nodes with no subquery, which needs fewer passes.
 func isSimple(root plan.Node) bool {
 	return !plan.Contains(root, func(n plan.Node) bool {
-		return len(n.Inputs()) > 1 || slices.ContainsFunc(plan.Exprs(n), hasSubquery)
+		return len(n.Inputs()) > 1 || !isLiteral(n) && slices.ContainsFunc(plan.Exprs(n), hasSubquery)
 	})
 }
 

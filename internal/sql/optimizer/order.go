@@ -21,9 +21,10 @@ type joinOrder struct {
 // edge is a condition that no join has applied yet.
 type edge struct {
 	cond expr.Expr
-	// leaves are those that it reads. For an equality, sides splits them by operand.
-	leaves []int
-	sides  [2][]int
+	// leaves are those that it reads. For an equality, sides splits them by
+	// operand, and failing are those of an operand that must wait.
+	leaves, failing []int
+	sides           [2][]int
 	// share is the part of a cross product that passes.
 	share float64
 	waits bool
@@ -52,6 +53,9 @@ func (o *optimizer) orderJoins(j *plan.Join) plan.Node {
 	r.gather(j.Left)
 	r.gather(j.Right)
 	volatile, conds := partition(append(r.conds, j.On...), isVolatile)
+	if lifted := o.liftLeftJoin(r.leaves, conds); lifted != nil && len(volatile) == 0 {
+		return o.choose(lifted)
+	}
 	g := &joinOrder{o: o, parts: mapEach(r.leaves, o.choose), partOf: indexesWhere(len(r.leaves), func(int) bool { return true })}
 	g.connect(r.leaves, conds)
 	for remaining := len(g.parts); remaining > 1; remaining-- {
@@ -77,6 +81,8 @@ func (g *joinOrder) connect(leaves []plan.Node, conds []expr.Expr) {
 		e := &edge{cond: cond, leaves: read(cond), share: share(cond), waits: g.o.mustWait(cond) || readsNothing(cond)}
 		if eq, ok := asEquality(cond); ok {
 			e.sides = [2][]int{read(eq.left), read(eq.right)}
+			failing, _ := partition([]expr.Expr{eq.left, eq.right}, g.o.mustWait)
+			e.failing = slices.Concat(mapEach(failing, read)...)
 		}
 		if len(e.leaves) == 2 {
 			between[[2]int(e.leaves)] = append(between[[2]int(e.leaves)], cond)
@@ -134,6 +140,16 @@ func (g *joinOrder) isKey(e *edge) bool {
 	})
 }
 
+// isFree reports whether an equality that waits has nothing left to wait for:
+// no other kind of condition reads the leaves of an operand that must wait.
+func (g *joinOrder) isFree(e *edge) bool {
+	return !slices.ContainsFunc(g.edges, func(other *edge) bool {
+		g.o.step()
+		return (!other.waits || other.sides[0] == nil) &&
+			slices.ContainsFunc(other.leaves, func(leaf int) bool { return slices.Contains(e.failing, leaf) })
+	})
+}
+
 func (g *joinOrder) rows(c candidate) float64 {
 	return g.o.rows(g.parts[c.a]) * g.o.rows(g.parts[c.b]) * c.keyShare * c.share
 }
@@ -153,9 +169,9 @@ func (g *joinOrder) next() candidate {
 			candidates = append(candidates, candidate{a: a, b: b, link: byCondition, keyShare: 1, share: 1})
 		}
 		switch c := &candidates[at]; {
-		case g.isKey(e) && e.waits:
+		case g.isKey(e) && e.waits && g.isFree(e):
 			c.link, c.keyShare = min(c.link, byWaitingKey), min(c.keyShare, e.share)
-		case g.isKey(e):
+		case g.isKey(e) && !e.waits:
 			c.link, c.keyShare = byKey, min(c.keyShare, e.share)
 		case !e.waits && min(g.o.rows(g.parts[a]), g.o.rows(g.parts[b])) <= 1:
 			// To join one row is to filter.
@@ -185,7 +201,7 @@ func (g *joinOrder) merge(c candidate, last bool) {
 	applied, g.edges = partition(g.edges, func(e *edge) bool {
 		a, b, ok := g.span(e.leaves)
 		ready := ok && (a == c.a || a == c.b) && (b == c.a || b == c.b)
-		return last || ready && (!e.waits || c.link == byWaitingKey && a != b && g.isKey(e))
+		return last || ready && (!e.waits || c.link == byWaitingKey && a != b && g.isKey(e) && g.isFree(e))
 	})
 	on := mapEach(applied, func(e *edge) expr.Expr { return e.cond })
 	left, right := g.parts[c.a], g.parts[c.b]

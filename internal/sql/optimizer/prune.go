@@ -84,6 +84,10 @@ func (p *pruner) prune(n plan.Node) plan.Node {
 			return p.prune(n.Input)
 		}
 		return p.below(&window, p.narrow)
+	case *plan.FlatMap:
+		if !p.needed[n.Ordinality] {
+			return p.below(&plan.FlatMap{Input: n.Input, Calls: n.Calls}, p.prune)
+		}
 	case *plan.TopK:
 		return p.below(n, p.narrow)
 	case *plan.Join:

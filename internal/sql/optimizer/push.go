@@ -23,6 +23,10 @@ func (o *optimizer) push(n plan.Node, conds []expr.Expr) plan.Node {
 		return filter(o.push(n.Input, append(mobile, conds...)), stuck...)
 	case *plan.Get:
 		return o.filterGet(n, conds)
+	case *plan.Values:
+		if isLiteral(n) {
+			return filter(n, conds...)
+		}
 	case *plan.Project:
 		return o.pushProject(n, conds)
 	case *plan.Join:

@@ -127,6 +127,16 @@ func (r *region) gather(n plan.Node) {
 	r.conds = append(r.conds, conds...)
 }
 
+// innerJoinOf joins leaves in the given order, under conditions on any of them.
+func innerJoinOf(leaves []plan.Node, conds []expr.Expr) plan.Node {
+	joined := join(plan.Inner, leaves[0], leaves[1])
+	for _, leaf := range leaves[2:] {
+		joined = join(plan.Inner, joined, leaf)
+	}
+	joined.On = conds
+	return joined
+}
+
 // pushRegion gives each leaf its own conditions, and leaves the others on the topmost join.
 func (o *optimizer) pushRegion(j *plan.Join, conds []expr.Expr) plan.Node {
 	var r region
@@ -136,17 +146,10 @@ func (o *optimizer) pushRegion(j *plan.Join, conds []expr.Expr) plan.Node {
 	mobile, stuck := partition(conds, mobileOver(j))
 	known := slices.Concat(mapEach(r.leaves, knownOf)...)
 	bounds := newBounds(slices.Concat(mobile, known))
-	var joined plan.Node
-	for _, leaf := range r.leaves {
+	for i, leaf := range r.leaves {
 		var own []expr.Expr
 		own, mobile = partition(mobile, o.movesTo(leaf))
-		leaf = o.push(leaf, slices.Concat(own, bounds.on(leaf), fromDisjunctions(leaf, mobile)))
-		if joined == nil {
-			joined = leaf
-		} else {
-			joined = join(plan.Inner, joined, leaf)
-		}
+		r.leaves[i] = o.push(leaf, slices.Concat(own, bounds.on(leaf), fromDisjunctions(leaf, mobile)))
 	}
-	joined.(*plan.Join).On = mobile
-	return filter(joined, stuck...)
+	return filter(innerJoinOf(r.leaves, mobile), stuck...)
 }

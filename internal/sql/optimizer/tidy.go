@@ -66,8 +66,35 @@ func (t *tidier) simplify(n plan.Node) plan.Node {
 		return filter(n.Input, n.Conditions...)
 	case *plan.Project:
 		return t.project(n)
+	case *plan.TopK:
+		return t.limitFirst(n)
 	}
 	return n
+}
+
+// limitFirst computes above a limit what PostgreSQL computes only for the rows
+// that it returns: what is volatile and, where nothing is sorted, everything.
+func (t *tidier) limitFirst(top *plan.TopK) plan.Node {
+	p, ok := top.Input.(*plan.Project)
+	if !ok || t.o.Maintained || len(top.Keys) > 0 || top.Offset != nil {
+		return top
+	}
+	sorted := setOf(columnsRead(plan.Exprs(top)...))
+	var later, first []int
+	for i, col := range p.Cols {
+		switch e := p.Exprs[i]; {
+		case e == col:
+		case !sorted[col] && (len(top.Order) == 0 || isVolatile(e)):
+			later = append(later, i)
+		default:
+			first = append(first, i)
+		}
+	}
+	if len(later) == 0 {
+		return top
+	}
+	top.Input = extend(p.Input, pick(p.Cols, first), pick(p.Exprs, first))
+	return extend(t.limitFirst(top), pick(p.Cols, later), pick(p.Exprs, later))
 }
 
 func groupsOf(keys []*expr.Column) fixings {
@@ -148,6 +175,8 @@ func (t *tidier) join(j *plan.Join) plan.Node {
 		return j.Left
 	case isEmpty(j.Right):
 		return padded(j.Left, j.Right.Columns())
+	case j.Kind == plan.Left:
+		return t.liftRight(j)
 	case j.Kind != plan.Inner:
 		return j
 	case isUnit(j.Right):
@@ -158,19 +187,38 @@ func (t *tidier) join(j *plan.Join) plan.Node {
 	var cols []*expr.Column
 	var exprs []expr.Expr
 	for _, side := range []*plan.Node{&j.Left, &j.Right} {
-		if p, ok := (*side).(*plan.Project); ok && t.hidesChoices(p) && !slices.ContainsFunc(j.On, setOf(plan.Defined(p)).touches) {
-			defined := plan.Defined(p)
-			*side, cols = p.Input, append(cols, defined...)
-			exprs = append(exprs, mapEach(asExprs(defined), substituting(p.Cols, p.Exprs).apply)...)
+		if p := t.liftable(*side, j.On); p != nil {
+			*side, cols, exprs = p.Input, append(cols, plan.Defined(p)...), append(exprs, computedBy(p)...)
 		}
 	}
 	return extend(j, cols, exprs)
 }
 
-// hidesChoices reports whether a projection under an inner join is better above
-// it, because it keeps the join from reordering its input or using an index.
-func (t *tidier) hidesChoices(p *plan.Project) bool {
+// liftRight moves a projection from the right side of a left join to above it,
+// if a column that the condition needs shows which rows matched.
+func (t *tidier) liftRight(j *plan.Join) plan.Node {
+	p := t.liftable(j.Right, j.On)
+	if p == nil || t.o.probeOf(p.Input, j.On).index == nil {
+		return j
+	}
+	at := slices.IndexFunc(p.Cols, func(col *expr.Column) bool { return slices.ContainsFunc(j.On, columnSet{col: true}.rejectedBy) })
+	if at < 0 {
+		return j
+	}
+	j.Right = p.Input
+	return extend(j, plan.Defined(p), mapEach(computedBy(p), func(e expr.Expr) expr.Expr { return when(notNull(p.Cols[at]), e) }))
+}
+
+// liftable is the projection at the top of a join's side, if the conditions do
+// not need it and it keeps the join from reordering its input or using an index.
+func (t *tidier) liftable(side plan.Node, on []expr.Expr) *plan.Project {
+	p, ok := side.(*plan.Project)
+	if !ok || nodeIsVolatile(p) || slices.ContainsFunc(on, setOf(plan.Defined(p)).touches) {
+		return nil
+	}
 	below, _ := unfiltered(p.Input)
-	get, ok := below.(*plan.Get)
-	return (isInnerJoin(below) || ok && len(t.o.indexes(get)) > 0) && !nodeIsVolatile(p)
+	if get, ok := below.(*plan.Get); ok && len(t.o.indexes(get)) > 0 || isInnerJoin(below) {
+		return p
+	}
+	return nil
 }

@@ -12,6 +12,9 @@ import (
 type dependent struct {
 	kind        plan.JoinKind
 	left, right plan.Node
+	// lazy is set for the subquery of an expression, which must cause no failure
+	// unless a left row evaluates it.
+	lazy bool
 	// guard, if set, is true for the left rows that want the right side. The
 	// others may be joined to anything, but must cause no failure.
 	guard expr.Expr
@@ -23,7 +26,7 @@ type dependent struct {
 func (o *optimizer) unnest(d dependent) plan.Node {
 	o.step()
 	outer := setOf(d.left.Columns()).among(outerColumns(d.right))
-	if len(outer) == 0 && (d.kind != plan.Left || !planCanFail(d.right) && !planIsVolatile(d.right)) {
+	if len(outer) == 0 && (!d.lazy || !planCanFail(d.right) && !planIsVolatile(d.right)) {
 		return join(d.kind, d.left, d.right)
 	}
 	switch right := d.right.(type) {
@@ -55,8 +58,7 @@ func (o *optimizer) unnestBelow(d dependent) plan.Node {
 	if !ok {
 		return withInput(top, joined)
 	}
-	defined := plan.Defined(p)
-	return extend(joined, defined, mapEach(asExprs(defined), substituting(p.Cols, p.Exprs).apply))
+	return extend(joined, plan.Defined(p), computedBy(p))
 }
 
 func (o *optimizer) joinDependent(d dependent, outer []*expr.Column) plan.Node {
@@ -76,7 +78,7 @@ func (o *optimizer) joinDependent(d dependent, outer []*expr.Column) plan.Node {
 // prefersHoisted reports whether to compute the right side whole, for whatever the left may ask.
 func (o *optimizer) prefersHoisted(d dependent, h *hoister, right plan.Node, on []expr.Expr) bool {
 	// PostgreSQL too makes a plain join of these, whatever they hold.
-	plain := !h.regrouped && (d.kind != plan.Left || d.total == nil && !o.speculative.touches(expr.And(asExprs(d.right.Columns())...)))
+	plain := !h.regrouped && !d.lazy
 	if !plain && planCanFail(right) || d.guard != nil && slices.ContainsFunc(on, canFail) {
 		return false
 	}

@@ -43,9 +43,9 @@ type Database struct {
 const maxRows = 6
 
 // NewDatabase fills the tables of Schema, given the ID that each name has.
-func NewDatabase(random *rand.Rand, idOf func(name string) repr.ID) *Database {
+func NewDatabase(random *rand.Rand, ids map[string]repr.ID) *Database {
 	index := func(name string, positions ...int) *plan.Index {
-		return &plan.Index{ID: idOf(name), Name: name, Positions: positions}
+		return &plan.Index{ID: ids[name], Name: name, Positions: positions}
 	}
 	db := &Database{random: random, Tables: []*Table{
 		{Name: "red"},
@@ -55,7 +55,7 @@ func NewDatabase(random *rand.Rand, idOf func(name string) repr.ID) *Database {
 		{Name: "exact"},
 	}}
 	for _, t := range db.Tables {
-		t.ID, t.claimed = idOf(t.Name), pick[int64](random, 0, 50, 5000, 1_000_000)
+		t.ID, t.claimed = ids[t.Name], pick[int64](random, 0, 50, 5000, 1_000_000)
 		db.insert(t, random.IntN(maxRows+1))
 	}
 	return db

@@ -160,6 +160,7 @@ func (g *Generator) test(depth int, in visible) string {
 		"{col} {|NOT} IN (SELECT {a}.{k|v} FROM {A})",
 		"({col}, {col}) {|NOT} IN (SELECT {a}.k, {a}.v FROM {A} WHERE {where})",
 		"{col} {op} {ANY|ALL} (SELECT {a}.v FROM {A} WHERE {where})",
+		"{col} {op} {ANY|ALL} (SELECT {a}.k FROM {table} {a})",
 	)
 }
 

@@ -1,0 +1,11 @@
+CREATE TABLE regions (id int PRIMARY KEY, name text NOT NULL);
+CREATE TABLE customers (id int PRIMARY KEY, region int, name varchar(40), credit numeric);
+CREATE TABLE orders (id bigint PRIMARY KEY, customer int NOT NULL, total numeric, day date);
+CREATE INDEX orders_customer_day ON orders (customer, day);
+CREATE TABLE items (ord bigint, line int, product int, quantity int, PRIMARY KEY (ord, line));
+CREATE TABLE events (kind text, customer int, n int, tags text[]);
+CREATE TABLE changes (id int, n int);
+CREATE TABLE fresh (id int PRIMARY KEY, n int);
+CREATE TABLE keyless (id int, n int);
+CREATE INDEX keyless_id ON keyless (id);
+CREATE VIEW order_names AS SELECT o.id, upper(c.name) AS name, c.region FROM orders o JOIN customers c ON c.id = o.customer;
