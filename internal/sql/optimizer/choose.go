@@ -49,7 +49,7 @@ func equalitiesOf(right plan.Node, on []expr.Expr) []int {
 // keyed builds a join of two finished sides, with its keys and perhaps an index.
 func (o *optimizer) keyed(kind plan.JoinKind, left, right plan.Node, on []expr.Expr) plan.Node {
 	j := join(kind, left, right, on...)
-	if p := o.probeOf(right, on); kind != plan.Full && p.index != nil && o.worthProbing(left, right, on) {
+	if p := o.probeOf(left, right, on); kind != plan.Full && p.index != nil && o.worthProbing(left, right, on) {
 		j.Right, j.On, j.Index = p.get, p.conds, p.index
 		return withKeys(j, p.keys)
 	}

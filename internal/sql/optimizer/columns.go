@@ -110,11 +110,12 @@ func distinct(cols []*expr.Column) []*expr.Column {
 	if len(cols) < 2 {
 		return cols
 	}
-	seen := columnSet{}
-	first, _ := partition(cols, func(col *expr.Column) bool {
-		defer seen.add(col)
-		return !seen[col]
-	})
+	first, seen := make([]*expr.Column, 0, len(cols)), make(columnSet, len(cols))
+	for _, col := range cols {
+		if !seen[col] {
+			first, seen[col] = append(first, col), true
+		}
+	}
 	return first
 }
 

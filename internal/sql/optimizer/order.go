@@ -21,13 +21,14 @@ type joinOrder struct {
 // edge is a condition that no join has applied yet.
 type edge struct {
 	cond expr.Expr
-	// leaves are those that it reads. For an equality, sides splits them by
-	// operand, and failing are those of an operand that must wait.
-	leaves, failing []int
-	sides           [2][]int
+	// leaves are those that it reads. For an equality, sides splits them by operand.
+	leaves []int
+	sides  [2][]int
 	// share is the part of a cross product that passes.
 	share float64
-	waits bool
+	// waits is set if it can fail for rows that other joins would drop, and
+	// operandWaits if even to compute it as a key can.
+	waits, operandWaits bool
 }
 
 // link is how well conditions connect two parts. The best comes first.
@@ -37,7 +38,8 @@ const (
 	byKey link = iota
 	byWaitingKey
 	byCondition
-	unlinked
+	// byWaiting is by conditions that wait until nothing else is left to do.
+	byWaiting
 )
 
 // candidate is a join of two parts that could be made next.
@@ -49,10 +51,8 @@ type candidate struct {
 }
 
 func (o *optimizer) orderJoins(j *plan.Join) plan.Node {
-	var r region
-	r.gather(j.Left)
-	r.gather(j.Right)
-	volatile, conds := partition(append(r.conds, j.On...), isVolatile)
+	r := regionOf(j)
+	volatile, conds := partition(r.conds, isVolatile)
 	if lifted := o.liftLeftJoin(r.leaves, conds); lifted != nil && len(volatile) == 0 {
 		return o.choose(lifted)
 	}
@@ -81,8 +81,7 @@ func (g *joinOrder) connect(leaves []plan.Node, conds []expr.Expr) {
 		e := &edge{cond: cond, leaves: read(cond), share: share(cond), waits: g.o.mustWait(cond) || readsNothing(cond)}
 		if eq, ok := asEquality(cond); ok {
 			e.sides = [2][]int{read(eq.left), read(eq.right)}
-			failing, _ := partition([]expr.Expr{eq.left, eq.right}, g.o.mustWait)
-			e.failing = slices.Concat(mapEach(failing, read)...)
+			e.operandWaits = g.o.mustWait(eq.left) || g.o.mustWait(eq.right)
 		}
 		if len(e.leaves) == 2 {
 			between[[2]int(e.leaves)] = append(between[[2]int(e.leaves)], cond)
@@ -140,23 +139,26 @@ func (g *joinOrder) isKey(e *edge) bool {
 	})
 }
 
-// isFree reports whether an equality that waits has nothing left to wait for:
-// no other kind of condition reads the leaves of an operand that must wait.
-func (g *joinOrder) isFree(e *edge) bool {
-	return !slices.ContainsFunc(g.edges, func(other *edge) bool {
-		g.o.step()
-		return (!other.waits || other.sides[0] == nil) &&
-			slices.ContainsFunc(other.leaves, func(leaf int) bool { return slices.Contains(e.failing, leaf) })
-	})
-}
-
 func (g *joinOrder) rows(c candidate) float64 {
 	return g.o.rows(g.parts[c.a]) * g.o.rows(g.parts[c.b]) * c.keyShare * c.share
 }
 
+// linkOf is how well an edge connects two parts.
+func (g *joinOrder) linkOf(e *edge, a, b int) link {
+	switch key := g.isKey(e); {
+	case e.waits && key && !e.operandWaits:
+		return byWaitingKey
+	case e.waits:
+		return byWaiting
+	case key, min(g.o.rows(g.parts[a]), g.o.rows(g.parts[b])) <= 1:
+		// To join one row is to filter.
+		return byKey
+	}
+	return byCondition
+}
+
 func (g *joinOrder) next() candidate {
-	var candidates []candidate
-	found := map[[2]int]int{}
+	candidates, found := make([]candidate, 0, len(g.edges)), make(map[[2]int]int, len(g.edges))
 	for _, e := range g.edges {
 		g.o.step()
 		a, b, ok := g.span(e.leaves)
@@ -166,33 +168,40 @@ func (g *joinOrder) next() candidate {
 		at, seen := found[[2]int{a, b}]
 		if !seen {
 			at, found[[2]int{a, b}] = len(candidates), len(candidates)
-			candidates = append(candidates, candidate{a: a, b: b, link: byCondition, keyShare: 1, share: 1})
+			candidates = append(candidates, candidate{a: a, b: b, link: byWaiting, keyShare: 1, share: 1})
 		}
-		switch c := &candidates[at]; {
-		case g.isKey(e) && e.waits && g.isFree(e):
-			c.link, c.keyShare = min(c.link, byWaitingKey), min(c.keyShare, e.share)
-		case g.isKey(e) && !e.waits:
-			c.link, c.keyShare = byKey, min(c.keyShare, e.share)
-		case !e.waits && min(g.o.rows(g.parts[a]), g.o.rows(g.parts[b])) <= 1:
-			// To join one row is to filter.
-			c.link, c.share = byKey, c.share*e.share
-		default:
+		c := &candidates[at]
+		if c.link = min(c.link, g.linkOf(e, a, b)); g.isKey(e) {
+			c.keyShare = min(c.keyShare, e.share)
+		} else {
 			c.share *= e.share
 		}
 	}
-	if len(candidates) == 0 {
-		return g.crossProduct()
+	if !slices.ContainsFunc(candidates, func(c candidate) bool { return c.link < byWaiting }) {
+		if cross, ok := g.crossProduct(candidates); ok {
+			return cross
+		}
 	}
 	return slices.MinFunc(candidates, func(x, y candidate) int {
 		return cmp.Or(cmp.Compare(x.link, y.link), cmp.Compare(g.rows(x), g.rows(y)))
 	})
 }
 
-// crossProduct pairs the two smallest parts.
-func (g *joinOrder) crossProduct() candidate {
-	left := indexesWhere(len(g.parts), func(i int) bool { return g.parts[i] != nil })
-	slices.SortStableFunc(left, func(x, y int) int { return cmp.Compare(g.o.rows(g.parts[x]), g.o.rows(g.parts[y])) })
-	return candidate{a: min(left[0], left[1]), b: max(left[0], left[1]), link: unlinked, keyShare: 1, share: 1}
+// crossProduct pairs the smallest part that no candidate joins, if there is one, with the smallest other.
+func (g *joinOrder) crossProduct(candidates []candidate) (candidate, bool) {
+	parts := indexesWhere(len(g.parts), func(i int) bool { return g.parts[i] != nil })
+	slices.SortStableFunc(parts, func(x, y int) int { return cmp.Compare(g.o.rows(g.parts[x]), g.o.rows(g.parts[y])) })
+	at := slices.IndexFunc(parts, func(part int) bool {
+		return every(candidates, func(c candidate) bool { return c.a != part && c.b != part })
+	})
+	if at < 0 {
+		return candidate{}, false
+	}
+	alone, other := parts[at], parts[0]
+	if at == 0 {
+		other = parts[1]
+	}
+	return candidate{a: min(alone, other), b: max(alone, other), link: byCondition, keyShare: 1, share: 1}, true
 }
 
 // merge makes a join. The last one takes every condition that is left.
@@ -201,7 +210,7 @@ func (g *joinOrder) merge(c candidate, last bool) {
 	applied, g.edges = partition(g.edges, func(e *edge) bool {
 		a, b, ok := g.span(e.leaves)
 		ready := ok && (a == c.a || a == c.b) && (b == c.a || b == c.b)
-		return last || ready && (!e.waits || c.link == byWaitingKey && a != b && g.isKey(e) && g.isFree(e))
+		return last || ready && (!e.waits || a != b && g.isKey(e) && g.linkOf(e, a, b) == c.link)
 	})
 	on := mapEach(applied, func(e *edge) expr.Expr { return e.cond })
 	left, right := g.parts[c.a], g.parts[c.b]

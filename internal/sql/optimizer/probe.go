@@ -16,9 +16,9 @@ type probe struct {
 	keys  []int
 }
 
-// probeOf finds the index that serves most of a join's equalities, if its side is a filtered Get.
-func (o *optimizer) probeOf(side plan.Node, on []expr.Expr) probe {
-	below, own := unfiltered(side)
+// probeOf finds the index that serves most of a join's equalities, if target is a filtered Get.
+func (o *optimizer) probeOf(source, target plan.Node, on []expr.Expr) probe {
+	below, own := unfiltered(target)
 	get, ok := below.(*plan.Get)
 	if !ok || len(o.indexes(get)) == 0 || slices.ContainsFunc(own, isVolatile) {
 		return probe{}
@@ -30,7 +30,9 @@ func (o *optimizer) probeOf(side plan.Node, on []expr.Expr) probe {
 		for _, position := range index.Positions {
 			at := slices.IndexFunc(best.conds, func(cond expr.Expr) bool {
 				eq, ok := cols.equalityAcross(cond)
-				return ok && !eq.identical && bareColumn(eq.right) != nil && bareColumn(eq.right) == columnAt(get, position)
+				// PostgreSQL too evaluates a scalar subquery before it searches an index with it.
+				return ok && !eq.identical && bareColumn(eq.right) != nil && bareColumn(eq.right) == columnAt(get, position) &&
+					(!o.mustWait(eq.left) || exactlyOne(source))
 			})
 			if at < 0 {
 				break
@@ -74,7 +76,7 @@ func isStored(n plan.Node) bool {
 
 // canLookUp reports whether the rows of target that match source are best found through an index.
 func (o *optimizer) canLookUp(source, target plan.Node, on []expr.Expr) bool {
-	return o.probeOf(target, on).index != nil && o.worthProbing(source, target, on)
+	return o.probeOf(source, target, on).index != nil && o.worthProbing(source, target, on)
 }
 
 // chooseSemiJoin turns the join around if a small right side can look the left rows up.

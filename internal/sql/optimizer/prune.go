@@ -29,7 +29,8 @@ func (p *pruner) exactly(n plan.Node, cols []*expr.Column) plan.Node {
 
 // narrow prunes the input of a node that keeps its rows, so that it keeps no more than it must.
 func (p *pruner) narrow(n plan.Node) plan.Node {
-	wanted := p.needed.among(n.Columns())
+	cols := n.Columns()
+	wanted := pick(cols, p.positions(cols))
 	if n = p.prune(n); len(n.Columns()) > len(wanted) {
 		return arrange(n, wanted)
 	}

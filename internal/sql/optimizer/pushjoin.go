@@ -128,21 +128,28 @@ func (r *region) gather(n plan.Node) {
 }
 
 // innerJoinOf joins leaves in the given order, under conditions on any of them.
+// The tree is balanced, since listing a join's columns costs its depth.
 func innerJoinOf(leaves []plan.Node, conds []expr.Expr) plan.Node {
-	joined := join(plan.Inner, leaves[0], leaves[1])
-	for _, leaf := range leaves[2:] {
-		joined = join(plan.Inner, joined, leaf)
+	if len(leaves) == 1 {
+		return filter(leaves[0], conds...)
 	}
-	joined.On = conds
-	return joined
+	half := len(leaves) / 2
+	return join(plan.Inner, innerJoinOf(leaves[:half], nil), innerJoinOf(leaves[half:], nil), conds...)
+}
+
+// regionOf flattens an inner join.
+func regionOf(j *plan.Join) region {
+	var r region
+	r.gather(j.Left)
+	r.gather(j.Right)
+	r.conds = append(r.conds, j.On...)
+	return r
 }
 
 // pushRegion gives each leaf its own conditions, and leaves the others on the topmost join.
 func (o *optimizer) pushRegion(j *plan.Join, conds []expr.Expr) plan.Node {
-	var r region
-	r.gather(j.Left)
-	r.gather(j.Right)
-	conds = o.conditions(slices.Concat(r.conds, j.On, conds))
+	r := regionOf(j)
+	conds = o.conditions(append(r.conds, conds...))
 	mobile, stuck := partition(conds, mobileOver(j))
 	known := slices.Concat(mapEach(r.leaves, knownOf)...)
 	bounds := newBounds(slices.Concat(mobile, known))

@@ -1,8 +1,6 @@
 package optimizer
 
 import (
-	"slices"
-
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/plan"
 )
@@ -33,6 +31,9 @@ func (t *tidier) tidy(n plan.Node) plan.Node {
 	case *plan.Let:
 		return &plan.Let{Binding: n.Binding, Value: t.byPosition(n.Value), Body: t.tidy(n.Body)}
 	}
+	if isInnerJoin(n) {
+		return t.innerJoins(n.(*plan.Join))
+	}
 	if byPosition(n) {
 		return t.simplify(plan.Mapper{Input: t.byPosition}.Map(n))
 	}
@@ -43,7 +44,7 @@ func (t *tidier) tidy(n plan.Node) plan.Node {
 func (t *tidier) simplify(n plan.Node) plan.Node {
 	switch n := n.(type) {
 	case *plan.Join:
-		return t.join(n)
+		return t.otherJoin(n)
 	case *plan.Union:
 		return t.union(n)
 	case *plan.Reduce:
@@ -163,62 +164,4 @@ func (t *tidier) union(u *plan.Union) plan.Node {
 		return t.project(&plan.Project{Input: branches[0], Cols: u.Cols, Exprs: asExprs(branches[0].Columns())})
 	}
 	return &plan.Union{Cols: u.Cols, Branches: branches}
-}
-
-func (t *tidier) join(j *plan.Join) plan.Node {
-	switch {
-	case isEmpty(j.Left) && j.Kind == plan.Full:
-		return padded(j.Right, j.Left.Columns())
-	case isEmpty(j.Left), isEmpty(j.Right) && (j.Kind == plan.Inner || j.Kind == plan.Semi):
-		return empty(j)
-	case isEmpty(j.Right) && j.Kind == plan.Anti:
-		return j.Left
-	case isEmpty(j.Right):
-		return padded(j.Left, j.Right.Columns())
-	case j.Kind == plan.Left:
-		return t.liftRight(j)
-	case j.Kind != plan.Inner:
-		return j
-	case isUnit(j.Right):
-		return filter(j.Left, j.On...)
-	case isUnit(j.Left):
-		return filter(j.Right, j.On...)
-	}
-	var cols []*expr.Column
-	var exprs []expr.Expr
-	for _, side := range []*plan.Node{&j.Left, &j.Right} {
-		if p := t.liftable(*side, j.On); p != nil {
-			*side, cols, exprs = p.Input, append(cols, plan.Defined(p)...), append(exprs, computedBy(p)...)
-		}
-	}
-	return extend(j, cols, exprs)
-}
-
-// liftRight moves a projection from the right side of a left join to above it,
-// if a column that the condition needs shows which rows matched.
-func (t *tidier) liftRight(j *plan.Join) plan.Node {
-	p := t.liftable(j.Right, j.On)
-	if p == nil || t.o.probeOf(p.Input, j.On).index == nil {
-		return j
-	}
-	at := slices.IndexFunc(p.Cols, func(col *expr.Column) bool { return slices.ContainsFunc(j.On, columnSet{col: true}.rejectedBy) })
-	if at < 0 {
-		return j
-	}
-	j.Right = p.Input
-	return extend(j, plan.Defined(p), mapEach(computedBy(p), func(e expr.Expr) expr.Expr { return when(notNull(p.Cols[at]), e) }))
-}
-
-// liftable is the projection at the top of a join's side, if the conditions do
-// not need it and it keeps the join from reordering its input or using an index.
-func (t *tidier) liftable(side plan.Node, on []expr.Expr) *plan.Project {
-	p, ok := side.(*plan.Project)
-	if !ok || nodeIsVolatile(p) || slices.ContainsFunc(on, setOf(plan.Defined(p)).touches) {
-		return nil
-	}
-	below, _ := unfiltered(p.Input)
-	if get, ok := below.(*plan.Get); ok && len(t.o.indexes(get)) > 0 || isInnerJoin(below) {
-		return p
-	}
-	return nil
 }
