@@ -11,6 +11,7 @@ import (
 	"github.com/mzlite/mzlite/internal/expr/builtin/aggregates"
 	"github.com/mzlite/mzlite/internal/expr/builtin/arrays"
 	"github.com/mzlite/mzlite/internal/expr/builtin/datetime"
+	"github.com/mzlite/mzlite/internal/expr/builtin/formatting"
 	"github.com/mzlite/mzlite/internal/expr/builtin/json"
 	"github.com/mzlite/mzlite/internal/expr/builtin/logic"
 	"github.com/mzlite/mzlite/internal/expr/builtin/numbers"
@@ -31,6 +32,7 @@ var families = []Family{
 	{"numbers", "Numbers", numbers.Funcs()},
 	{"text", "Strings and patterns", text.Funcs()},
 	{"datetime", "Dates and times", datetime.Funcs()},
+	{"formatting", "Formatting by template", formatting.Funcs()},
 	{"json", "JSON", json.Funcs()},
 	{"arrays", "Arrays and records", arrays.Funcs()},
 	{"session", "The session", session.Funcs()},

@@ -140,6 +140,16 @@ func YearOfEra(year int64) (written int64, bc bool) {
 	return year, false
 }
 
+// Ordinal numbers spans of years, such as centuries: from 1 in AD, and from -1 in BC.
+func Ordinal(year, span int64) int64 {
+	written, bc := YearOfEra(year)
+	n := (written + span - 1) / span
+	if bc {
+		return -n
+	}
+	return n
+}
+
 // AddMonths keeps the day of the month, or takes the last of a shorter month.
 func (d Date) AddMonths(months int64) Date {
 	year, month, day := d.Civil()

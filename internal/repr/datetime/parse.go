@@ -6,8 +6,8 @@ import (
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 )
 
-// maxOffsetHours bounds an offset that is written in a value.
-const maxOffsetHours = 15
+// MaxOffsetHours bounds an offset that is written in a value.
+const MaxOffsetHours = 15
 
 // Parser reads dates and times as PostgreSQL does under DateStyle ISO, MDY.
 type Parser struct {
@@ -149,7 +149,7 @@ func isoOffset(text []byte) (east int64, ok bool) {
 	case len(text) != len("+07"):
 		return 0, false
 	}
-	east, ok = 3600*hours+60*minutes, uint64(hours) <= maxOffsetHours && uint64(minutes) < 60
+	east, ok = 3600*hours+60*minutes, uint64(hours) <= MaxOffsetHours && uint64(minutes) < 60
 	if text[0] == '-' {
 		return -east, ok
 	}

@@ -140,7 +140,9 @@ func scanDigits(text string) (shape, int) {
 func scanLetters(text string) (shape, int) {
 	i := skip(text, 0, letters)
 	c := byteAt(text, i)
-	if c == '-' || c == '/' || c == '.' || (c == '+' || isDigit(c)) && keywords[text[:i]].role == 0 {
+	// A digit after a word continues a zone's name, as in EST5EDT, unless the word is known, as in 1h30m.
+	known := keywords[text[:i]].role != 0 || i == 1 && strings.Contains("ymdhs", text[:1])
+	if c == '-' || c == '/' || c == '.' || (c == '+' || isDigit(c)) && !known {
 		return compoundShape, skip(text, i, digits+letters+"+-/_.:")
 	}
 	return wordShape, i
@@ -214,7 +216,7 @@ func parseOffset(text string) (east int64, err error) {
 		parts[0], parts[1] = parts[0]/100, parts[0]%100
 	}
 	switch east = parts[0]*3600 + parts[1]*60 + parts[2]; {
-	case uint64(parts[0]) > maxOffsetHours || uint64(parts[1]) > 59 || uint64(parts[2]) > 59:
+	case uint64(parts[0]) > MaxOffsetHours || uint64(parts[1]) > 59 || uint64(parts[2]) > 59:
 		return 0, badOffset
 	case rest != "":
 		return 0, malformed

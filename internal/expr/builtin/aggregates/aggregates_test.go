@@ -12,6 +12,7 @@ import (
 
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/datetime"
 )
 
 func signature(f *expr.Func) string { return fmt.Sprint(f.Name, f.Args) }
@@ -48,11 +49,11 @@ func parse(t *testing.T, typ *repr.Type, text string) repr.Datum {
 		return repr.Null
 	}
 	if typ.Kind == repr.KindInterval {
-		var v interval
-		if _, err := fmt.Sscanf(text, intervalFormat, &v[months], &v[days], &v[microseconds]); err != nil {
+		var v datetime.Interval
+		if _, err := fmt.Sscanf(text, intervalFormat, &v.Months, &v.Days, &v.Micros); err != nil {
 			t.Fatal(err)
 		}
-		return repr.Datum{Bytes: v.appendTo(nil)}
+		return repr.IntervalDatum(v)
 	}
 	d, err := typ.Parse(text, repr.DefaultStyle)
 	if err != nil {
@@ -71,8 +72,8 @@ func shown(site *expr.Site, compute func(out *expr.Output)) string {
 	case out.IsNull(0):
 		return "NULL"
 	case site.Result.Kind == repr.KindInterval:
-		v := readInterval(out.Bytes(0))
-		return fmt.Sprintf(intervalFormat, v[months], v[days], v[microseconds])
+		v := out.Interval(0)
+		return fmt.Sprintf(intervalFormat, v.Months, v.Days, v.Micros)
 	}
 	return string(site.Result.AppendText(nil, out.Datum(0), repr.DefaultStyle))
 }

@@ -26,9 +26,9 @@ func casts() []*expr.Func {
 		total(cast(intervals, times, expr.Assignment, func(site *expr.Site, v interval) (timeOfDay, error) {
 			return addToTime(site, 0, v)
 		})),
-		total(cast(times, times, expr.Implicit, func(site *expr.Site, t timeOfDay) (timeOfDay, error) {
+		cast(times, times, expr.Implicit, func(site *expr.Site, t timeOfDay) (timeOfDay, error) {
 			return t.Round(site.Result.Typmod()), nil
-		})),
+		}),
 		cast(intervals, intervals, expr.Implicit, func(site *expr.Site, v interval) (interval, error) {
 			return v.Fit(site.Result.Typmod())
 		}),

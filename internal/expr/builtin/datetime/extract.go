@@ -148,16 +148,6 @@ func timeField(_ *expr.Site, unit datetime.Unit, d repr.Datum) quantity {
 	return clockField(unit, timeOfDay(d.Word))
 }
 
-// ordinal numbers the spans of some years from 1 onwards, and from -1 backwards.
-func ordinal(year, span int64) int64 {
-	written, bc := datetime.YearOfEra(year)
-	n := (written + span - 1) / span
-	if bc {
-		return -n
-	}
-	return n
-}
-
 func calendarField(unit datetime.Unit, d date) int64 {
 	year, month, day := d.Civil()
 	switch unit {
@@ -181,13 +171,13 @@ func calendarField(unit datetime.Unit, d date) int64 {
 		return d.YearDay()
 	case datetime.ISOYear:
 		year, _ = d.ISOWeek()
-		return ordinal(year, 1)
+		return datetime.Ordinal(year, 1)
 	case datetime.Julian:
 		return int64(d - datetime.FirstDate)
 	case datetime.Epoch:
 		return int64(d) * (datetime.Day / datetime.Second)
 	}
-	return ordinal(year, int64(unit.Size().Months/12))
+	return datetime.Ordinal(year, int64(unit.Size().Months/12))
 }
 
 func dateField(_ *expr.Site, unit datetime.Unit, d repr.Datum) quantity {
