@@ -120,6 +120,9 @@ func (t *total) readWords(text []byte, typmod int32) error {
 func (t *total) readClock(clock token, short bool) error {
 	hour, minute, micros, err := parseClock(strings.TrimLeft(clock.text, "+-"), short)
 	var c checker
+	if clock.text[0] == '-' {
+		hour, minute, micros = -hour, -minute, -micros
+	}
 	if micros = c.add(c.times(hour, Hour), minute*Minute+micros); c.overflowed {
 		err = badField
 	}
@@ -128,8 +131,6 @@ func (t *total) readClock(clock token, short bool) error {
 		return malformed
 	case err != nil:
 		return err
-	case clock.text[0] == '-':
-		micros = -micros
 	}
 	t.micros = t.add(t.micros, micros)
 	return t.claim(clockUnits)

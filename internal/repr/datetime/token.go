@@ -83,7 +83,7 @@ func skip(text string, i int, set string) int {
 func tokenize(tokens []token, input []byte) ([]token, error) {
 	for text := strings.ToLower(string(input)); text != ""; {
 		var next token
-		end := 1
+		var end int
 		switch c := text[0]; {
 		case isDigit(c):
 			next.shape, end = scanDigits(text)

@@ -53,7 +53,7 @@ type numberTemplate struct {
 	// firstZero is the first place before the point that is a 0, or -1.
 	// zerosEnd is how many digits there are up to the last 0.
 	firstZero, zerosEnd int
-	// signAfter is the number of digits before S.
+	// signAfter is the number of digits before S, not counting those after the point or V.
 	signAfter int
 	// scratch holds the text of the current number.
 	scratch []byte
@@ -85,7 +85,7 @@ func (t *numberTemplate) placesSign() bool {
 }
 
 // signLeads reports whether S stands before some digit that is before the point.
-func (t *numberTemplate) signLeads() bool { return t.has[anchoredSign] && t.signAfter < t.whole }
+func (t *numberTemplate) signLeads() bool { return t.has[anchoredSign] && t.signAfter < t.whole+t.shifted }
 
 // conflict says why a symbol may not follow those so far.
 func (t *numberTemplate) conflict(s symbol) string {
