@@ -85,7 +85,9 @@ func (t *numberTemplate) placesSign() bool {
 }
 
 // signLeads reports whether S stands before some digit that is before the point.
-func (t *numberTemplate) signLeads() bool { return t.has[anchoredSign] && t.signAfter < t.whole+t.shifted }
+func (t *numberTemplate) signLeads() bool {
+	return t.has[anchoredSign] && t.signAfter < t.whole+t.shifted
+}
 
 // conflict says why a symbol may not follow those so far.
 func (t *numberTemplate) conflict(s symbol) string {
