@@ -70,6 +70,21 @@ func (c *cloner) expr(e expr.Expr) expr.Expr {
 	return e.WithOperands(mapEach(e.Operands(), c.expr))
 }
 
+// withoutItsColumns gives a decorrelated plan new output columns, so that another node may define the old.
+func (o *optimizer) withoutItsColumns(root plan.Node) plan.Node {
+	c := o.cloner()
+	c.define(root.Columns()...)
+	var rename func(plan.Node) plan.Node
+	rename = func(n plan.Node) plan.Node {
+		o.step()
+		if let, ok := n.(*plan.Let); ok {
+			return &plan.Let{Binding: let.Binding, Value: let.Value, Body: rename(let.Body)}
+		}
+		return plan.Mapper{Input: rename, Expr: c.renamed.expr, Column: c.renamed.column}.Map(n)
+	}
+	return rename(root)
+}
+
 // speculate marks columns as speculative.
 func (o *optimizer) speculate(cols []*expr.Column) {
 	if o.speculative == nil {

@@ -93,10 +93,9 @@ func (o *optimizer) decorrelateJoin(j *plan.Join) plan.Node {
 	return o.unnest(d)
 }
 
-// once computes a plan once, for a body that is given a Ref with the plan's columns.
+// once computes a decorrelated plan once, for a body that is given a Ref with the plan's columns.
 func (o *optimizer) once(value plan.Node, body func(original *plan.Ref) plan.Node) plan.Node {
-	copied, _ := o.clone(value)
-	let := &plan.Let{Binding: &plan.Binding{Name: "input"}, Value: copied}
+	let := &plan.Let{Binding: &plan.Binding{Name: "input"}, Value: o.withoutItsColumns(value)}
 	o.remember(let)
 	let.Body = body(&plan.Ref{Binding: let.Binding, Cols: value.Columns()})
 	return let
@@ -110,8 +109,8 @@ func (o *optimizer) again(ref *plan.Ref) *plan.Ref {
 
 // splitFullJoin is the left join, and the right rows that have no match.
 func (o *optimizer) splitFullJoin(j *plan.Join) plan.Node {
-	return o.once(j.Left, func(leftRef *plan.Ref) plan.Node {
-		return o.once(j.Right, func(rightRef *plan.Ref) plan.Node {
+	return o.once(arrange(o.decorrelate(j.Left), j.Left.Columns()), func(leftRef *plan.Ref) plan.Node {
+		return o.once(arrange(o.decorrelate(j.Right), j.Right.Columns()), func(rightRef *plan.Ref) plan.Node {
 			pair := func() (left, right plan.Node, on []expr.Expr) {
 				left, right = o.again(leftRef), o.again(rightRef)
 				c := o.cloner()

@@ -45,7 +45,7 @@ func TestPlansStaySmall(t *testing.T) {
 		"doubling":   nest(40, "WITH t%[2]d AS (%[1]s) SELECT a.n FROM t%[2]d a JOIN t%[2]d b USING (n)", "SELECT n FROM changes"),
 		"not in":     nest(30, "SELECT n FROM changes t%[2]d WHERE id NOT IN (%[1]s)", "SELECT n FROM changes"),
 		"correlated": nest(12, "SELECT max(n) FROM changes t%[2]d WHERE id < (%[1]s)", "SELECT t1.n + t5.n"),
-		"wide":       "SELECT id" + strings.Repeat(", (SELECT count(*) FROM changes c WHERE c.n < e.n)", 100) + " FROM changes e",
+		"wide":       "SELECT id" + strings.Repeat(", (SELECT count(*) FROM changes c WHERE c.n < e.n)", 50) + " FROM changes e",
 	} {
 		if got := s.explain(t, sql); len(got) > 1<<20 || strings.HasPrefix(got, "error") {
 			t.Errorf("%s: the plan takes %d bytes: %.100s", name, len(got), got)

@@ -16,11 +16,22 @@ func callOf(e expr.Expr, name string) []expr.Expr {
 	return nil
 }
 
-// bare is e without the casts that change neither its bits nor its key.
+// areKin reports whether two types compare with one another as they are, as
+// integers of all widths do. A boolean or an oid only has the bits of an integer.
+func areKin(a, b *repr.Type) bool {
+	if a.Same(b) {
+		return true
+	}
+	category := a.Category()
+	return category == b.Category() && (category == 'N' || category == 'S') && a.Plain() == b.Plain() &&
+		a.Varlen() == b.Varlen() && a.Kind != repr.KindOID && b.Kind != repr.KindOID
+}
+
+// bare is e without the casts that change neither its bits nor how it compares.
 func bare(e expr.Expr) expr.Expr {
 	for {
 		call, ok := e.(*expr.Call)
-		if !ok || !call.Func.Relabels {
+		if !ok || !call.Func.Relabels || !areKin(call.T, call.Args[0].Type()) {
 			return e
 		}
 		e = call.Args[0]

@@ -2,6 +2,7 @@ package optimizer
 
 import (
 	"cmp"
+	"hash/crc32"
 	"reflect"
 	"slices"
 	"strconv"
@@ -70,6 +71,8 @@ type bucket struct {
 	first    *class
 	binding  *plan.Binding
 	relation repr.ID
+	// constants is a digest of those in the node's expressions.
+	constants uint64
 }
 
 type classifier struct {
@@ -80,7 +83,7 @@ type classifier struct {
 
 func (c *classifier) classify(n plan.Node) *class {
 	own := &class{outline: outline(n), inputs: mapEach(n.Inputs(), c.classify), size: 1}
-	var key bucket
+	key := bucket{constants: digest(plan.Exprs(n))}
 	switch n := n.(type) {
 	case *plan.Get:
 		key.relation = n.Relation.ID
@@ -106,8 +109,22 @@ func (c *classifier) classify(n plan.Node) *class {
 	return own
 }
 
+func digest(exprs []expr.Expr) (sum uint64) {
+	for _, e := range exprs {
+		if c, ok := e.(*expr.Const); ok {
+			sum += uint64(c.Value.Word) + uint64(crc32.ChecksumIEEE(c.Value.Bytes))
+		}
+		sum = 31*sum + digest(e.Operands())
+	}
+	return sum
+}
+
 // outline is a node without its inputs, whose columns are named by their positions.
 func outline(n plan.Node) plan.Node {
+	if get, ok := n.(*plan.Get); ok {
+		// Its ranges only repeat the Filter above it.
+		n = unbounded(get)
+	}
 	numbered := renaming{}
 	number := func(cols ...*expr.Column) {
 		for _, col := range cols {

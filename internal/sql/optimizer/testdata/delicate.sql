@@ -85,3 +85,12 @@ SELECT a.k, b.v, c.s FROM red a LEFT JOIN green b ON b.k = a.v JOIN keyed c ON c
 SELECT a.k, c.s FROM red a, keyed c WHERE c.k = a.k AND EXISTS (SELECT FROM blue WHERE k = c.k AND v < c.v)
 
 SELECT a.k, b.* FROM red a LEFT JOIN (SELECT k, coalesce(v, 7) FROM green) b ON b.k = a.k
+
+-- Tests cross an equality between types that compare as they are, and no other.
+SELECT * FROM (SELECT DISTINCT k::int2 AS k, s::varchar FROM red) a JOIN green b ON a.k::int8 = b.k AND a.s = b.s::name WHERE b.k IN (1, 2) AND a.s > ''
+
+SELECT * FROM (SELECT DISTINCT k > 1 AS big, k::oid AS o FROM red) a JOIN green b ON a.big::int = b.k AND a.o::int8 = b.v WHERE b.k > 0 AND b.v < 3
+
+SELECT * FROM green WHERE k IN (SELECT big::int FROM (SELECT DISTINCT k > 1 AS big FROM red) a)
+
+SELECT * FROM (SELECT DISTINCT k::real AS x FROM red) a JOIN (SELECT DISTINCT v::float8 AS y FROM green) b ON x = y WHERE y >= 1
