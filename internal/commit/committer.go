@@ -14,8 +14,12 @@ import (
 	"github.com/mzlite/mzlite/internal/storage/persist"
 )
 
-// heartbeat is the longest that other processes go without news of the upper.
-const heartbeat = 500 * time.Millisecond
+const (
+	// heartbeat is the longest that other processes go without news of the upper.
+	heartbeat = 500 * time.Millisecond
+	// closeGrace is how long Close waits for a store that is failing.
+	closeGrace = 5 * time.Second
+)
 
 var errStopped = sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down")
 
@@ -29,14 +33,18 @@ type Committer struct {
 	locks     lockTable
 	catalog   atomic.Pointer[timedCatalog]
 	lastID    atomic.Int64
+	// broken, once a write's outcome is unknown, is the answer to every later one.
+	broken error
 
 	queueLock sync.Mutex
 	queue     []*request
-	riders    map[slot]Put
-	closed    bool
-	waiting   chan struct{}
+	// A rider stays here until it is durable, or a later Put takes its place.
+	riders  map[slot]*Put
+	closed  bool
+	waiting chan struct{}
 
-	stop     context.CancelFunc
+	closing  chan struct{}
+	giveUp   context.CancelFunc
 	stopped  chan struct{}
 	closeErr error
 }
@@ -50,6 +58,8 @@ type request struct {
 	txn  *Txn
 	at   repr.Time
 	done chan error
+	// riders are the Puts of a request that the committer has made itself.
+	riders []*Put
 }
 
 // NewID gives out an ID that no object has had.
@@ -119,17 +129,24 @@ func (c *Committer) Commit(ctx context.Context, txn *Txn) (repr.Time, error) {
 	closed := c.closed
 	if !closed {
 		c.queue = append(c.queue, r)
+		for _, put := range txn.Puts {
+			delete(c.riders, put.slot())
+		}
 	}
 	c.queueLock.Unlock()
 	if closed {
 		return 0, errStopped
 	}
-	select {
-	case c.waiting <- struct{}{}:
-	default:
-	}
+	nudge(c.waiting)
 	err := <-r.done
 	return r.at, err
+}
+
+func nudge(signal chan struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
 }
 
 // Ride adds a Put to the next commit that writes to a table or source. It is
@@ -137,35 +154,44 @@ func (c *Committer) Commit(ctx context.Context, txn *Txn) (repr.Time, error) {
 func (c *Committer) Ride(put Put) {
 	c.queueLock.Lock()
 	defer c.queueLock.Unlock()
-	if c.riders == nil {
-		c.riders = map[slot]Put{}
+	c.riders[put.slot()] = &put
+}
+
+// alight forgets the riders that have become durable.
+func (c *Committer) alight(riders []*Put) {
+	c.queueLock.Lock()
+	defer c.queueLock.Unlock()
+	for _, put := range riders {
+		if c.riders[put.slot()] == put {
+			delete(c.riders, put.slot())
+		}
 	}
-	c.riders[slot{put.Register, put.Object}] = put
 }
 
 // Close commits what is waiting, publishes the upper, and stops.
 func (c *Committer) Close() error {
-	c.stop()
+	nudge(c.closing)
+	defer time.AfterFunc(closeGrace, c.giveUp).Stop()
 	<-c.stopped
 	return c.closeErr
 }
 
 func (c *Committer) run(ctx context.Context) {
 	defer close(c.stopped)
+	defer c.giveUp()
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-c.waiting:
 			if members := c.take(false); len(members) > 0 {
-				_ = c.write(ctx, members, false) // Each member hears of a failure.
+				_ = c.write(ctx, members, 0, false) // Each member hears of a failure.
 			}
 		case <-ticker.C:
-			_ = c.write(ctx, c.take(false), false) // The next heartbeat tries again.
-		case <-ctx.Done():
-			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-			c.closeErr = c.write(last, c.take(true), true)
-			cancel()
+			// It closes the last write's millisecond even if the wall clock is behind.
+			_ = c.write(ctx, c.take(false), c.set.Inputs.Latest().Ceil(), false) // The next heartbeat tries again.
+		case <-c.closing:
+			c.closeErr = c.write(ctx, c.take(true), (c.Now() + 1).Ceil(), true)
 			return
 		}
 	}
@@ -182,23 +208,23 @@ func (c *Committer) take(closing bool) []*request {
 		carried = carried || len(member.txn.Writes) > 0
 	}
 	if carried && len(c.riders) > 0 {
-		riding := &Txn{}
+		riding := &request{txn: &Txn{}, done: make(chan error, 1)}
 		for _, put := range c.riders {
-			riding.Puts = append(riding.Puts, put)
+			riding.txn.Puts, riding.riders = append(riding.txn.Puts, *put), append(riding.riders, put)
 		}
-		c.riders, members = nil, append(members, &request{txn: riding, done: make(chan error, 1)})
+		members = append(members, riding)
 	}
 	return members
 }
 
 // write commits the valid members at one time, and answers them all.
-func (c *Committer) write(ctx context.Context, members []*request, closing bool) error {
-	base := c.Catalog()
-	snapshot, notBefore := base, repr.Time(0)
-	if closing {
-		notBefore = (c.Now() + 1).Ceil()
+func (c *Committer) write(ctx context.Context, members []*request, notBefore repr.Time, closing bool) error {
+	if c.broken != nil {
+		answer(members, 0, c.broken)
+		return c.broken
 	}
-	valid := members[:0]
+	base := c.Catalog()
+	snapshot, valid := base, members[:0]
 	for _, member := range members {
 		next, err := c.validate(ctx, member.txn, valid, snapshot)
 		if err != nil {
@@ -220,15 +246,22 @@ func (c *Committer) write(ctx context.Context, members []*request, closing bool)
 	switch {
 	case errors.Is(err, persist.ErrInDoubt):
 		// The time stays taken, so nothing can be read as if the write had failed.
+		c.broken = sqlerr.New(sqlerr.IOError, "the store takes no more writes: %v", err).WithHint("Restart the server.")
 		err = sqlerr.New(sqlerr.StatementCompletionUnknown, "%v", err)
 	case err != nil:
 		c.clock.abandon()
+	case len(valid) > 0 && valid[len(valid)-1].riders != nil:
+		c.alight(valid[len(valid)-1].riders)
 	}
-	for _, member := range valid {
+	answer(valid, at, err)
+	return err
+}
+
+func answer(members []*request, at repr.Time, err error) {
+	for _, member := range members {
 		member.at = at
 		member.done <- err
 	}
-	return err
 }
 
 func (c *Committer) append(ctx context.Context, members []*request, changes []catalog.Change, next *timedCatalog, ceiling repr.Time) error {
@@ -236,13 +269,18 @@ func (c *Committer) append(ctx context.Context, members []*request, changes []ca
 	a := persist.Append{Expect: c.group.Upper(), Upper: at + 1, Note: note{ceiling, repr.ID(c.lastID.Load())}.encode()}
 	var edit registerEdit
 	var changed []repr.ID
+	var homeless []*persist.Draft
 	for _, member := range members {
 		for _, w := range member.txn.Writes {
-			a.Writes, changed = append(a.Writes, persist.Write{Time: at, Draft: w.Draft}), append(changed, w.ID)
+			if next.Item(w.ID) == nil {
+				homeless = append(homeless, w.Draft)
+			} else {
+				a.Writes, changed = append(a.Writes, persist.Write{Time: at, Draft: w.Draft}), append(changed, w.ID)
+			}
 		}
 		for _, put := range member.txn.Puts {
 			if next.Item(put.Object) != nil {
-				edit.set(slot{put.Register, put.Object}, put.Rows(at))
+				edit.set(put.slot(), put.Rows(at))
 			}
 		}
 	}
@@ -271,6 +309,9 @@ func (c *Committer) append(ctx context.Context, members []*request, changes []ca
 		return err
 	}
 
+	for _, draft := range homeless {
+		draft.Discard()
+	}
 	c.registers.apply(&edit)
 	if len(changes) > 0 {
 		c.track(changes)

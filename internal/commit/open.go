@@ -56,6 +56,8 @@ func Open(ctx context.Context, config Config) (*Committer, error) {
 		registers: registers{rows: map[slot]rows{}},
 		locks:     lockTable{locks: map[repr.ID]*semaphore.Weighted{}},
 		waiting:   make(chan struct{}, 1),
+		riders:    map[slot]*Put{},
+		closing:   make(chan struct{}, 1),
 		stopped:   make(chan struct{}),
 	}
 	c.lastID.Store(int64(last.lastID))
@@ -77,8 +79,8 @@ func Open(ctx context.Context, config Config) (*Committer, error) {
 	}
 	first := c.restore(stored, config.System)
 
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	c.stop = stop
+	background, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	c.giveUp = giveUp
 	go c.run(background)
 	if _, err := c.Commit(ctx, first); err != nil {
 		return nil, errors.Join(err, c.Close())

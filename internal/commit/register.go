@@ -82,11 +82,8 @@ func (r *registers) change(e *registerEdit, change catalog.Change) {
 func (r *registers) updates(e *registerEdit, each func(*catalog.Item, repr.Batch) error) error {
 	for _, register := range r.items {
 		var b repr.Batch
-		add := func(object repr.ID, diff int64, these, unless rows) {
+		add := func(object repr.ID, diff int64, these rows) {
 			for _, row := range these {
-				if slices.ContainsFunc(unless, func(other []repr.Datum) bool { return slices.EqualFunc(row, other, repr.Datum.Identical) }) {
-					continue
-				}
 				if b.Cols == nil {
 					b = repr.NewBatch(register.Types(), 2)
 				}
@@ -95,8 +92,9 @@ func (r *registers) updates(e *registerEdit, each func(*catalog.Item, repr.Batch
 		}
 		for _, key := range e.order {
 			if key.register == register.ID {
-				add(key.object, -1, r.rows[key], e.rows[key])
-				add(key.object, 1, e.rows[key], r.rows[key])
+				gone, added := difference(r.rows[key], e.rows[key])
+				add(key.object, -1, gone)
+				add(key.object, 1, added)
 			}
 		}
 		if b.Len() > 0 {
@@ -106,6 +104,20 @@ func (r *registers) updates(e *registerEdit, each func(*catalog.Item, repr.Batch
 		}
 	}
 	return nil
+}
+
+// difference is what is left of each side once identical rows have been paired off.
+func difference(old, next rows) (gone, added rows) {
+	added = slices.Clone(next)
+	for _, row := range old {
+		i := slices.IndexFunc(added, func(other []repr.Datum) bool { return slices.EqualFunc(row, other, repr.Datum.Identical) })
+		if i < 0 {
+			gone = append(gone, row)
+		} else {
+			added = slices.Delete(added, i, i+1)
+		}
+	}
+	return gone, added
 }
 
 func (r *registers) apply(e *registerEdit) {

@@ -3,6 +3,7 @@ package commit
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/repr"
@@ -49,6 +50,8 @@ type Put struct {
 	Rows func(at repr.Time) [][]repr.Datum
 }
 
+func (p *Put) slot() slot { return slot{p.Register, p.Object} }
+
 // PutRow makes one row an object's only row in a register.
 func PutRow(register, object repr.ID, row ...repr.Datum) Put {
 	return Put{register, object, func(repr.Time) [][]repr.Datum { return [][]repr.Datum{row} }}
@@ -76,6 +79,7 @@ func (c *Committer) validate(ctx context.Context, txn *Txn, earlier []*request, 
 		}
 	}
 	if len(txn.Changes) > 0 {
+		// DDL may write to a table that it creates, or drops, or both.
 		return snapshot.Rebase(txn.Changes)
 	}
 	for _, w := range txn.Writes {
@@ -86,9 +90,20 @@ func (c *Committer) validate(ctx context.Context, txn *Txn, earlier []*request, 
 	return snapshot, nil
 }
 
+// edits reports whether the transaction may change an input that is a register.
+func (t *Txn) edits(input repr.ID) bool {
+	return input.System() && (len(t.Changes) > 0 || slices.ContainsFunc(t.Puts, func(p Put) bool { return p.Register == input }))
+}
+
 func (r *Read) check(ctx context.Context, readTime, latest repr.Time, earlier []*request) error {
+	if r.Collection.Shard.Dropped() {
+		return collections.ErrDropped
+	}
 	var members []persist.Run
 	for _, member := range earlier {
+		if member.txn.edits(r.Collection.ID) {
+			return errTouched
+		}
 		for _, w := range member.txn.Writes {
 			if w.ID == r.Collection.ID && w.Draft.Len() > 0 {
 				members = append(members, w.Draft.At(latest+1))

@@ -27,6 +27,7 @@ func (v View) With(x *Index, at repr.Time) View {
 
 // Interval is a stretch of keys. Each end is the start of a key: that of one or
 // more leading columns. An open end leaves out the keys that start with it.
+// Only Errors holds the rows that are errors.
 type Interval struct {
 	Low, High         []byte
 	LowOpen, HighOpen bool
@@ -94,6 +95,9 @@ func (v View) each(n int, interval func(int) Interval, columns []int, retraction
 			var tags []int64
 			for i := range n {
 				in := interval(i)
+				if len(in.High) == 0 && !in.HighOpen {
+					in.High, in.HighOpen = errorKey, true
+				}
 				lo := r.search(in.Low, in.LowOpen, 0)
 				for row, hi := lo, r.search(in.High, !in.HighOpen, lo); row < hi; row++ {
 					if r.timeOf(row) > l.at || (r.Diffs[row] < 0) != retractions {

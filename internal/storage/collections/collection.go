@@ -2,6 +2,7 @@ package collections
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -46,6 +47,8 @@ type opening struct {
 	err   error
 }
 
+func (o *opening) final() bool { return o.known || errors.Is(o.err, ErrDropped) }
+
 // SetFill tells the collection of its relation's added columns.
 func (c *Collection) SetFill(fill Fill) { c.fill.Store(&fill) }
 
@@ -75,22 +78,21 @@ func (c *Collection) Await(ctx context.Context, t repr.Time) error {
 func (c *Collection) Open(at repr.Time) { c.announce(&opening{at: at, known: true}) }
 
 // Stall makes reads of a source that is not open yet fail with err, or with nil, wait.
-func (c *Collection) Stall(err error) {
-	if !c.opening.Load().known {
-		c.announce(&opening{err: err})
-	}
-}
+func (c *Collection) Stall(err error) { c.announce(&opening{err: err}) }
 
+// announce replaces an opening that is not final.
 func (c *Collection) announce(o *opening) {
-	c.opening.Store(o)
+	for old := c.opening.Load(); !old.final() && !c.opening.CompareAndSwap(old, o); {
+		old = c.opening.Load()
+	}
 	c.opened.raise()
 }
 
 // Start waits for the first time at which the collection can be read, which
 // comes when every source below it has its snapshot.
 func (c *Collection) Start(ctx context.Context) (repr.Time, error) {
-	if o := c.opening.Load(); o.known {
-		return o.at, nil
+	if o := c.opening.Load(); o.final() {
+		return o.at, o.err
 	}
 	if c.producer != nil {
 		at, err := c.producer.start(ctx)

@@ -35,8 +35,7 @@ type Upkeep struct {
 func (u *Upkeep) Run(ctx context.Context) {
 	var compactions sync.WaitGroup
 	defer compactions.Wait()
-	// Large compactions take turns, and never keep small ones waiting.
-	large, small := make(chan struct{}, 1), make(chan struct{}, 16)
+	lanes := lanes{large: make(chan struct{}, 1), small: make(chan struct{}, 16)}
 	var last repr.Time
 	for pause(ctx, upkeepPause) && u.Set.Inputs.Await(ctx, last+1) == nil {
 		last = u.Set.Inputs.Latest()
@@ -46,20 +45,15 @@ func (u *Upkeep) Run(ctx context.Context) {
 			if c.compacting.Load() {
 				continue
 			}
-			compaction := c.Shard.PlanCompaction(c.Latest())
-			if compaction == nil {
+			through := c.Latest()
+			first := c.Shard.PlanCompaction(through)
+			if first == nil {
 				continue
-			}
-			lane := small
-			if compaction.Large() {
-				lane = large
 			}
 			c.compacting.Store(true)
 			compactions.Go(func() {
 				defer c.compacting.Store(false)
-				lane <- struct{}{}
-				err := compaction.Run(ctx, c.Fill())
-				<-lane
+				err := lanes.compact(ctx, c, first, through)
 				if u.report(ctx, "compact shard "+string(c.Shard.ID()), err) {
 					pause(ctx, failurePause)
 				}
@@ -67,6 +61,26 @@ func (u *Upkeep) Run(ctx context.Context) {
 		}
 		u.report(ctx, "collect garbage", u.Store.CollectGarbage(ctx, u.Leases))
 	}
+}
+
+// lanes make large compactions take turns, and never keep small ones waiting.
+type lanes struct{ large, small chan struct{} }
+
+// compact runs a compaction, then whatever else the updates through a time are ready for.
+func (l lanes) compact(ctx context.Context, c *Collection, first *persist.Compaction, through repr.Time) error {
+	for next := first; next != nil; next = c.Shard.PlanCompaction(through) {
+		lane := l.small
+		if next.Large() {
+			lane = l.large
+		}
+		lane <- struct{}{}
+		err := next.Run(ctx, c.Fill())
+		<-lane
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (u *Upkeep) report(ctx context.Context, action string, err error) (failed bool) {

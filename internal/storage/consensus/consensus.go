@@ -23,7 +23,8 @@ type Entry struct {
 type Store interface {
 	// Append durably adds an entry if its Seq is one more than the log's last.
 	// With truncate, the same write removes every earlier entry. After any
-	// error but ErrConflict the write may have happened, and Scan tells.
+	// error but ErrConflict the write may have happened, and a later Scan tells:
+	// an entry that it does not show will never appear.
 	Append(ctx context.Context, key string, entry Entry, truncate bool) error
 	// Scan gives a log's entries from a number on, in order, as of one moment.
 	Scan(ctx context.Context, key string, from int64) ([]Entry, error)

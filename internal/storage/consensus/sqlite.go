@@ -7,9 +7,13 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 const schema = `
@@ -29,6 +33,9 @@ type SQLite struct {
 	writeLock                       sync.Mutex
 	conn                            *sql.Conn
 	begin, commit, insert, truncate *sql.Stmt
+	// unsettled is set while a commit that failed may lie whole in the
+	// write-ahead log, where the recovery after a crash would find it.
+	unsettled atomic.Bool
 }
 
 type write struct {
@@ -41,13 +48,15 @@ type write struct {
 	err   error
 }
 
+var useFdatasync = sync.OnceFunc(func() { sqlite.Fdatasync(true) })
+
 // OpenSQLite opens the database in a file. Unless readOnly, it creates it if need be.
 func OpenSQLite(ctx context.Context, path string, readOnly bool) (*SQLite, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	sqlite.Fdatasync(true)
+	useFdatasync()
 	query := url.Values{"_pragma": {"busy_timeout(10000)", "synchronous(FULL)"}}
 	if readOnly {
 		query.Set("mode", "ro")
@@ -79,7 +88,7 @@ func (s *SQLite) prepare(ctx context.Context) (err error) {
 	for statement, text := range map[**sql.Stmt]string{
 		&s.begin:  `BEGIN IMMEDIATE`,
 		&s.commit: `COMMIT`,
-		&s.insert: `INSERT INTO entries SELECT ?1, ?2, ?3
+		&s.insert: `INSERT INTO entries SELECT ?1, ?2, coalesce(?3, x'')
 			WHERE ?2 - 1 = coalesce((SELECT max(seq) FROM entries WHERE key = ?1), 0)`,
 		&s.truncate: `DELETE FROM entries WHERE key = ?1 AND seq < ?2`,
 	} {
@@ -121,13 +130,38 @@ func (s *SQLite) submit(w *write) error {
 	writes := s.queue
 	s.queue = nil
 	s.queueLock.Unlock()
-	err := s.transact(writes)
+	err := s.classify(s.transact(writes))
 	for _, each := range writes {
 		if each.done = true; err != nil {
 			each.err = err
 		}
 	}
 	return w.err
+}
+
+// classify notes a failure that leaves the outcome open, and names a full disk as the system does.
+func (s *SQLite) classify(err error) error {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	switch {
+	case !ok:
+	case failure.Code() == sqlite3.SQLITE_FULL:
+		return fmt.Errorf("%w: %w", syscall.ENOSPC, err)
+	case failure.Code()&0xff == sqlite3.SQLITE_IOERR && failure.Code() != sqlite3.SQLITE_IOERR_WRITE:
+		s.unsettled.Store(true)
+	}
+	return err
+}
+
+// settle writes over whatever a failed commit left in the write-ahead log.
+func (s *SQLite) settle(ctx context.Context) error {
+	if !s.unsettled.Load() {
+		return nil
+	}
+	s.writeLock.Lock()
+	defer s.writeLock.Unlock()
+	_, err := s.conn.ExecContext(context.WithoutCancel(ctx), `PRAGMA user_version = 0`)
+	s.unsettled.Store(err != nil)
+	return err
 }
 
 // transact takes no context: it writes for others too, and is brief.
@@ -147,6 +181,8 @@ func (s *SQLite) transact(writes []*write) error {
 	if err != nil {
 		// This fails, harmlessly, if SQLite has rolled back already.
 		_, _ = s.conn.ExecContext(context.Background(), `ROLLBACK`)
+	} else if slices.ContainsFunc(writes, func(w *write) bool { return w.below != 0 }) {
+		_ = s.shrink() // The writes are durable, and the next truncation tries again.
 	}
 	return err
 }
@@ -165,10 +201,8 @@ func (s *SQLite) apply(w *write) error {
 	if w.below == 0 {
 		return nil
 	}
-	if _, err := s.truncate.Exec(w.key, w.below); err != nil {
-		return err
-	}
-	return s.shrink()
+	_, err := s.truncate.Exec(w.key, w.below)
+	return err
 }
 
 // shrink returns free pages to the file system once they pass a megabyte. The
@@ -180,12 +214,17 @@ func (s *SQLite) shrink() error {
 		return err
 	}
 	rows, err := s.conn.QueryContext(ctx, `PRAGMA incremental_vacuum`)
-	_, err = collect(rows, err, func(*struct{}) error { return nil })
+	if _, err = collect(rows, err, func(*struct{}) error { return nil }); err == nil {
+		_, err = s.conn.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`)
+	}
 	return err
 }
 
 // Scan implements Store.
 func (s *SQLite) Scan(ctx context.Context, key string, from int64) ([]Entry, error) {
+	if err := s.settle(ctx); err != nil {
+		return nil, err
+	}
 	rows, err := s.db.QueryContext(ctx, `SELECT seq, data FROM entries WHERE key = ?1 AND seq >= ?2 ORDER BY seq`, key, from)
 	return collect(rows, err, func(e *Entry) error { return rows.Scan(&e.Seq, &e.Data) })
 }

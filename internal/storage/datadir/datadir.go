@@ -76,6 +76,9 @@ func (d *Dir) prepare(ctx context.Context) (err error) {
 			err = os.MkdirAll(filepath.Join(d.Path, folder), 0o700)
 		}
 	}
+	if err == nil {
+		err = d.checkWhole(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -85,6 +88,19 @@ func (d *Dir) prepare(ctx context.Context) (err error) {
 	}
 	d.Consensus = log
 	return blob.Folder(d.Path).Sync()
+}
+
+// checkWhole refuses parts without the database that names them, which
+// recovery would take for garbage.
+func (d *Dir) checkWhole(ctx context.Context) error {
+	if info, err := os.Stat(filepath.Join(d.Path, consensusFile)); err == nil && info.Size() > 0 {
+		return nil
+	}
+	keys, err := d.Blobs.List(ctx)
+	if err == nil && len(keys) > 0 {
+		err = fmt.Errorf("the store in %s has lost its %s: restore the whole folder from a backup", d.Path, consensusFile)
+	}
+	return err
 }
 
 // OpenReadOnly opens a data folder that a server may be writing.

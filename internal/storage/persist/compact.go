@@ -30,7 +30,7 @@ func (r run) tier() int {
 
 // choose picks the runs that are most worth merging, or none.
 func choose(runs []run, since repr.Time) []run {
-	rows, retracted := 0, 0
+	var all, retracted struct{ rows, size int }
 	old := 0
 	for i, r := range runs {
 		if r.first > since {
@@ -38,13 +38,13 @@ func choose(runs []run, since repr.Time) []run {
 		}
 		old = i + 1
 		for _, p := range r.parts {
-			rows += p.rows
-			if p.retracts && max(p.last, r.first) <= since {
-				retracted += p.rows
+			all.rows, all.size = all.rows+p.rows, all.size+p.size
+			if p.retracts && !p.unmatched && max(p.last, r.first) <= since {
+				retracted.rows, retracted.size = retracted.rows+p.rows, retracted.size+p.size
 			}
 		}
 	}
-	if 10*retracted > rows {
+	if 10*retracted.rows > all.rows || 10*retracted.size > all.size {
 		return runs[:old]
 	}
 	// Among neighbours that are no larger, enough runs of one tier make one of the next.
@@ -104,7 +104,7 @@ func (c *Compaction) Run(ctx context.Context, fill func(column, rows int) repr.V
 	defer draft.Discard()
 	change := edit{shard: shard.id, since: c.since}
 	if len(c.runs) > 0 {
-		change.from, change.to = c.runs[0].first, c.runs[len(c.runs)-1].last
+		change.from, change.until = c.runs[0].first, c.runs[len(c.runs)-1].last+1
 		var err error
 		if change.runs, err = c.merge(ctx, draft, fill); err != nil {
 			return err
@@ -116,8 +116,8 @@ func (c *Compaction) Run(ctx context.Context, fill func(column, rows int) repr.V
 	defer g.writeLock.Unlock()
 	err := g.write(ctx, func(current *head) (*entry, error) {
 		runs := shard.state.Load().runs
-		runs = runs[after(runs, change.from-1):after(runs, change.to)]
-		if shard.Dropped() || !slices.Equal(partsOf(runs), partsOf(c.runs)) {
+		lo, hi := change.replaced(runs)
+		if shard.Dropped() || !slices.Equal(partsOf(runs[lo:hi]), partsOf(c.runs)) {
 			return nil, errSuperseded
 		}
 		return &entry{epoch: g.epoch, upper: current.upper, note: current.note, edits: []edit{change}}, nil
@@ -135,7 +135,8 @@ func (c *Compaction) Run(ctx context.Context, fill func(column, rows int) repr.V
 }
 
 // merge rewrites the runs as at most two: the updates through the since, all at
-// one time and with retractions cancelled, and the later ones with their times.
+// the time of the last of them and with retractions cancelled, and the later
+// ones with their times. So it never shows a follower an update where none was.
 func (c *Compaction) merge(ctx context.Context, draft *Draft, fill func(column, rows int) repr.Vector) ([]run, error) {
 	store, width := draft.shard.group.store, 0
 	for _, p := range partsOf(c.runs) {
@@ -154,15 +155,23 @@ func (c *Compaction) merge(ctx context.Context, draft *Draft, fill func(column, 
 		return nil
 	}
 
-	last := c.runs[len(c.runs)-1].last
-	keep := func(b repr.Batch) error { return draft.add(ctx, b, nil) }
-	if err := store.cancel(ctx, inputs.spans(-1, c.since), read, keep, keep); err != nil {
+	old := inputs.spans(-1, c.since)
+	at, err := store.lastTime(ctx, old)
+	if err != nil {
 		return nil, err
 	}
-	if err := finish(min(c.since, last), min(c.since, last)); err != nil {
+	keep := func(b repr.Batch) error { return draft.add(ctx, b, nil) }
+	if err := store.cancel(ctx, old, read, keep, keep); err != nil {
 		return nil, err
+	}
+	if err := finish(at, at); err != nil {
+		return nil, err
+	}
+	for _, p := range draft.parts {
+		p.unmatched = p.retracts && c.runs[0].first == c.version.runs[0].first
 	}
 
+	last := c.runs[len(c.runs)-1].last
 	first := last
 	for _, sp := range inputs.spans(c.since, last) {
 		b, times, err := store.readSpan(ctx, sp, read)
@@ -180,6 +189,23 @@ func (c *Compaction) merge(ctx context.Context, draft *Draft, fill func(column, 
 			times = times[chunk.Len():]
 		}
 	}
-	err := finish(first, last)
+	err = finish(first, last)
 	return merged, err
+}
+
+// lastTime is the time of the last update in spans that start at the beginning of time.
+func (s *Store) lastTime(ctx context.Context, spans []span) (repr.Time, error) {
+	var last repr.Time
+	for _, sp := range spans {
+		if sp.last <= sp.through {
+			last = max(last, sp.time, sp.last)
+			continue
+		}
+		_, times, err := s.readSpan(ctx, sp, Read{})
+		if err != nil {
+			return 0, err
+		}
+		last = max(last, repr.Time(times[len(times)-1]))
+	}
+	return last, nil
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"github.com/mzlite/mzlite/internal/repr"
 )
 
@@ -33,17 +31,28 @@ func (s *Shard) Draft() *Draft { return &Draft{shard: s} }
 // Len is the number of updates added.
 func (d *Draft) Len() int { return d.rows }
 
-// Add copies a batch into the draft.
+// Add copies a batch into the draft. If it fails, the draft may hold some of the batch.
 func (d *Draft) Add(ctx context.Context, b repr.Batch) error {
 	for chunk := range b.Chunks() {
-		for sign := range d.open {
-			same := chunk.Where(func(i int) bool { return chunk.Diffs[i] != 0 && (chunk.Diffs[i] < 0) == (sign == 1) })
-			if err := d.add(ctx, same, nil); err != nil {
-				return err
-			}
+		insertions, retractions := bySign(chunk)
+		if err := d.add(ctx, insertions, nil); err != nil {
+			return err
+		}
+		if err := d.add(ctx, retractions, nil); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func bySign(b repr.Batch) (insertions, retractions repr.Batch) {
+	switch {
+	case slices.Min(b.Diffs) > 0:
+		return b, repr.Batch{}
+	case slices.Max(b.Diffs) < 0:
+		return repr.Batch{}, b
+	}
+	return b.Where(func(i int) bool { return b.Diffs[i] > 0 }), b.Where(func(i int) bool { return b.Diffs[i] < 0 })
 }
 
 // add takes updates of one sign. Only compaction gives them times.
@@ -52,7 +61,7 @@ func (d *Draft) add(ctx context.Context, b repr.Batch, times []int64) error {
 		return nil
 	}
 	size := b.Size()
-	if half := b.Len() / 2; size > 2*partBytes && half > 0 {
+	if half := b.Len() / 2; size > partBytes && half > 0 {
 		cut := min(half, len(times))
 		if err := d.add(ctx, b.Slice(0, half), times[:cut]); err != nil {
 			return err
@@ -60,19 +69,29 @@ func (d *Draft) add(ctx context.Context, b repr.Batch, times []int64) error {
 		return d.add(ctx, b.Slice(half, b.Len()), times[cut:])
 	}
 	open := &d.open[repr.BoolDatum(b.Diffs[0] < 0).Word]
-	if len(open.batch.Cols) != len(b.Cols) {
-		if err := d.cut(ctx, open); err != nil {
-			return err
-		}
+	more := &openPart{b, times, size}
+	if err := d.makeRoom(ctx, open, more); err != nil {
+		return err
 	}
-	open.batch.AppendBatch(b)
-	open.times = append(open.times, times...)
-	open.size += size
+	open.add(more)
 	d.rows += b.Len()
-	if open.batch.Len() >= partRows || open.size >= partBytes {
-		return d.cut(ctx, open)
-	}
 	return nil
+}
+
+func (d *Draft) makeRoom(ctx context.Context, open, more *openPart) error {
+	fits := len(open.batch.Cols) == len(more.batch.Cols) &&
+		open.batch.Len()+more.batch.Len() <= partRows && open.size+more.size <= partBytes
+	if fits || more.batch.Len() == 0 {
+		return nil
+	}
+	return d.cut(ctx, open)
+}
+
+func (o *openPart) add(more *openPart) {
+	if more.batch.Len() > 0 {
+		o.batch.AppendBatch(more.batch)
+		o.times, o.size = append(o.times, more.times...), o.size+more.size
+	}
 }
 
 func (d *Draft) cut(ctx context.Context, open *openPart) error {
@@ -86,7 +105,7 @@ func (d *Draft) cut(ctx context.Context, open *openPart) error {
 		p.data = data
 	} else {
 		store := d.shard.group.store
-		p.key = string(d.shard.id) + "." + uuid.NewString()
+		p.key = store.newKey(d.shard.id)
 		if err := store.blobs.Put(ctx, p.key, data); err != nil {
 			d.shard.retire([]*part{p})
 			return storageError(ctx, "write a part", err)
@@ -111,18 +130,18 @@ func (d *Draft) Stage(ctx context.Context) error {
 	return d.cut(ctx, &d.open[1])
 }
 
-// Absorb moves another draft's updates into this one.
+// Absorb moves another draft's updates into this one, all or none.
 func (d *Draft) Absorb(ctx context.Context, other *Draft) error {
-	for _, p := range other.parts {
-		d.rows += p.rows
-	}
-	d.parts, other.parts = append(d.parts, other.parts...), nil
-	for _, open := range other.open {
-		if err := d.add(ctx, open.batch, nil); err != nil {
+	for sign := range d.open {
+		if err := d.makeRoom(ctx, &d.open[sign], &other.open[sign]); err != nil {
 			return err
 		}
 	}
-	other.Discard()
+	for sign := range d.open {
+		d.open[sign].add(&other.open[sign])
+	}
+	d.parts, d.rows = append(d.parts, other.parts...), d.rows+other.rows
+	*other = Draft{shard: other.shard}
 	return nil
 }
 

@@ -21,6 +21,9 @@ type shardState struct {
 	runs  []run
 }
 
+// blank is the state of a shard that the log does not name.
+var blank = &shardState{}
+
 // after is the index of the first run that has updates later than t.
 func after(runs []run, t repr.Time) int {
 	return sort.Search(len(runs), func(i int) bool { return runs[i].last > t })
@@ -37,24 +40,30 @@ type entry struct {
 }
 
 // An edit changes one shard. It drops it, appends runs, or puts runs in the
-// place of those from one time to another.
+// place of those from one time until, but not at, another.
 type edit struct {
-	shard    ShardID
-	drop     bool
-	since    repr.Time
-	from, to repr.Time
-	runs     []run
+	shard       ShardID
+	drop        bool
+	since       repr.Time
+	from, until repr.Time
+	runs        []run
+}
+
+// replaced is the indexes of the runs that the edit takes out.
+func (e *edit) replaced(runs []run) (lo, hi int) {
+	return after(runs, e.from-1), after(runs, e.until-1)
 }
 
 func (e *edit) apply(old *shardState) *shardState {
 	if e.drop {
-		return &shardState{}
+		return blank
 	}
 	next := &shardState{since: max(old.since, e.since)}
-	if e.to == 0 {
+	if e.until == 0 {
 		next.runs = append(old.runs, e.runs...) //nolint:gocritic // Sharing the array keeps an append O(1).
 	} else {
-		next.runs = slices.Concat(old.runs[:after(old.runs, e.from-1)], e.runs, old.runs[after(old.runs, e.to):])
+		lo, hi := e.replaced(old.runs)
+		next.runs = slices.Concat(old.runs[:lo], e.runs, old.runs[hi:])
 	}
 	return next
 }
@@ -71,7 +80,7 @@ func (en *entry) encode() []byte {
 		e.bool(edit.drop)
 		e.int(int64(edit.since))
 		e.int(int64(edit.from))
-		e.int(int64(edit.to))
+		e.int(int64(edit.until))
 		e.count(len(edit.runs))
 		for _, r := range edit.runs {
 			e.int(int64(r.first))
@@ -93,7 +102,7 @@ func decodeEntry(data []byte) (*entry, error) {
 		runs := &en.edits[i].runs
 		en.edits[i] = edit{
 			shard: ShardID(d.bytes()), drop: d.bool(),
-			since: repr.Time(d.int()), from: repr.Time(d.int()), to: repr.Time(d.int()),
+			since: repr.Time(d.int()), from: repr.Time(d.int()), until: repr.Time(d.int()),
 		}
 		for range d.items() {
 			r := run{first: repr.Time(d.int())}
@@ -131,7 +140,7 @@ func (p *part) describe(e *encoder) {
 
 func describedPart(d *decoder) *part {
 	p := &part{
-		retracts: d.bool(), rows: d.count(2 * partRows), width: d.items(), size: d.count(math.MaxInt),
+		retracts: d.bool(), rows: d.count(partRows), width: d.items(), size: d.count(math.MaxInt),
 		first: repr.Time(d.int()), last: repr.Time(d.int()), key: string(d.bytes()),
 	}
 	if p.key == "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,12 +25,8 @@ var (
 	ErrInDoubt = errors.New("the outcome of a write is unknown")
 )
 
-const (
-	// The state is written whole when the entries since the last whole one
-	// outweigh both it and minLogWeight, so that costs a constant share.
-	minLogWeight = 256 << 10
-	entryWeight  = 100
-)
+// entryWeight is what an entry costs the consensus store beyond its bytes.
+const entryWeight = 100
 
 // Group is shards that share an upper and are written together.
 type Group struct {
@@ -130,12 +127,16 @@ func (g *Group) CompareAndAppend(ctx context.Context, a Append) error {
 		w.Draft.Discard()
 	}
 	for i := 0; err == nil && i < len(a.Drop); i++ {
+		g.forget(a.Drop[i])
 		a.Drop[i].retire(dropped[i])
 	}
 	return err
 }
 
 func (a *Append) edits() []edit {
+	if a.Upper < a.Expect {
+		panic(fmt.Sprintf("an append would move the upper back from %d to %d", a.Expect, a.Upper))
+	}
 	edits := make([]edit, 0, len(a.Drop)+1)
 	for _, w := range a.Writes {
 		draft := w.Draft
@@ -150,8 +151,10 @@ func (a *Append) edits() []edit {
 			i, edits = len(edits), append(edits, edit{shard: draft.shard.id, since: draft.shard.allowedSince()})
 		}
 		runs := edits[i].runs
-		if len(runs) == 0 || runs[len(runs)-1].last != w.Time {
+		if n := len(runs); n == 0 || runs[n-1].last < w.Time {
 			runs = append(runs, run{first: w.Time, last: w.Time})
+		} else if runs[n-1].last > w.Time {
+			panic(fmt.Sprintf("a write at %d follows one at %d", w.Time, runs[n-1].last))
 		}
 		last := &runs[len(runs)-1]
 		last.parts, edits[i].runs = append(last.parts, draft.parts...), runs
@@ -169,12 +172,15 @@ func (g *Group) Claim(ctx context.Context) error {
 	if err := g.catchUp(ctx, nil); err != nil {
 		return err
 	}
-	g.epoch = g.head.Load().epoch
+	held, found := g.epoch, g.head.Load().epoch
+	// The step is random so that no rival offers the same entry, which resolve would take for this one.
+	claimed := found + 1 + rand.Int64N(1<<32) //nolint:gosec // Nobody gains by guessing it.
+	g.epoch = found
 	err := g.write(ctx, func(current *head) (*entry, error) {
-		return &entry{epoch: current.epoch + 1, upper: current.upper, note: current.note}, nil
+		return &entry{epoch: claimed, upper: current.upper, note: current.note}, nil
 	})
-	if err == nil {
-		g.epoch++
+	if g.epoch = held; err == nil {
+		g.epoch = claimed
 	}
 	return err
 }
@@ -194,8 +200,9 @@ func (g *Group) write(ctx context.Context, propose func(*head) (*entry, error)) 
 		if err != nil {
 			return err
 		}
+		// Waiting until the changes outweigh the last whole state keeps its cost a constant share.
 		stored := en
-		if g.logWeight > max(minLogWeight, g.wholeWeight) {
+		if g.logWeight > max(g.store.logBytes, g.wholeWeight) {
 			stored = g.wholeWith(en)
 		}
 		offered := consensus.Entry{Seq: current.seq + 1, Data: stored.encode()}
@@ -246,7 +253,7 @@ func (g *Group) wholeWith(en *entry) *entry {
 				state = en.edits[i].apply(state)
 			}
 		}
-		if state.since != 0 || len(state.runs) > 0 {
+		if state != blank {
 			whole.edits = append(whole.edits, edit{shard: shard.id, since: state.since, runs: state.runs})
 		}
 	}
@@ -265,7 +272,7 @@ func (g *Group) apply(en *entry, stored consensus.Entry, whole bool) {
 		shard := g.Shard(en.edits[i].shard)
 		old := shard.state.Load()
 		if en.whole {
-			old = &shardState{}
+			old = blank
 			delete(absent, shard)
 		}
 		if en.edits[i].drop {
@@ -275,7 +282,7 @@ func (g *Group) apply(en *entry, stored consensus.Entry, whole bool) {
 		}
 	}
 	for shard := range absent {
-		if state := shard.state.Load(); state.since != 0 || len(state.runs) > 0 {
+		if shard.state.Load() != blank {
 			g.forget(shard)
 		}
 	}
@@ -288,7 +295,7 @@ func (g *Group) apply(en *entry, stored consensus.Entry, whole bool) {
 
 func (g *Group) forget(shard *Shard) {
 	shard.dropped.Store(true)
-	shard.state.Store(&shardState{})
+	shard.state.Store(blank)
 	g.shardsLock.Lock()
 	defer g.shardsLock.Unlock()
 	delete(g.shards, shard.id)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A part is cut when it reaches either size.
+	// A part is cut before it passes either size, unless it is one row.
 	partRows  = 64 << 10
 	partBytes = 4 << 20
 	// inlineBytes is the most that rides in a consensus write instead of a blob.
@@ -31,6 +31,9 @@ type part struct {
 	// A timed part's rows are in order of time, from first to last. Any other
 	// has zeros here, and takes its time from its run.
 	first, last repr.Time
+	// unmatched marks retractions that a merge from the shard's start could not
+	// cancel, and that are no reason to merge again. It is not stored.
+	unmatched bool
 
 	// A part in blob has a key and statistics.
 	key    string

@@ -129,7 +129,7 @@ func (s *Shard) Sum() *Sum { return &Sum{spilled: s.Draft()} }
 
 // Add sums a batch.
 func (s *Sum) Add(ctx context.Context, b repr.Batch) error {
-	s.width = len(b.Cols)
+	s.width = max(s.width, len(b.Cols))
 	s.held.Add(b)
 	if s.held.Footprint() < 2*s.spilled.shard.group.store.workBytes {
 		return nil

@@ -31,7 +31,7 @@ type generation struct {
 func newShard(g *Group, id ShardID) *Shard {
 	first := &generation{}
 	s := &Shard{group: g, id: id, oldest: first, current: first}
-	s.state.Store(&shardState{})
+	s.state.Store(blank)
 	return s
 }
 

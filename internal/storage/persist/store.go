@@ -7,9 +7,13 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
+
+	"github.com/google/uuid"
 
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
@@ -24,6 +28,8 @@ type Options struct {
 	// WorkBytes bounds the rows that one read cancels or consolidates at once.
 	// More than that take several passes.
 	WorkBytes int
+	// LogBytes is how far a group's log may always grow before it is rewritten as one entry.
+	LogBytes int
 }
 
 // Store is a blob store and a consensus store, used together.
@@ -32,6 +38,10 @@ type Store struct {
 	log       consensus.Store
 	cache     cache
 	workBytes int
+	logBytes  int
+	// A part's key is its shard, the writer's mark, and a number.
+	mark  string
+	parts atomic.Int64
 
 	garbageLock sync.Mutex
 	garbage     []garbage
@@ -51,7 +61,13 @@ func NewStore(blobs blob.Store, log consensus.Store, o Options) *Store {
 		blobs: blobs, log: log,
 		cache:     cache{limit: cmp.Or(o.CacheBytes, 256<<20), entries: map[cacheKey]*list.Element{}},
 		workBytes: cmp.Or(o.WorkBytes, 128<<20),
+		logBytes:  cmp.Or(o.LogBytes, 256<<10),
+		mark:      "." + uuid.NewString() + ".",
 	}
+}
+
+func (s *Store) newKey(shard ShardID) string {
+	return string(shard) + s.mark + strconv.FormatInt(s.parts.Add(1), 10)
 }
 
 // NewGroup is a group that has never been written. Its upper is zero.
@@ -68,13 +84,17 @@ func (s *Store) OpenGroup(ctx context.Context, key string) (*Group, error) {
 }
 
 // Recover finds what a crash left behind: it deletes every group but the given
-// ones, and marks as garbage every blob that they do not name. The process that
-// writes calls it once, before it stages anything.
+// ones, and marks as garbage every part that they do not name and that this
+// Store did not write. The process that writes calls it once, before it creates
+// a group or compacts.
 func (s *Store) Recover(ctx context.Context, groups []*Group) error {
-	live := map[string]bool{}
+	live, seqs := map[string]bool{}, map[ShardID]int64{}
 	for _, g := range groups {
 		live[g.key] = true
 		for _, shard := range g.allShards() {
+			if shard.state.Load() != blank {
+				seqs[shard.id] = g.Seq()
+			}
 			for _, p := range partsOf(shard.state.Load().runs) {
 				live[p.key] = true
 			}
@@ -94,8 +114,9 @@ func (s *Store) Recover(ctx context.Context, groups []*Group) error {
 		return storageError(ctx, "list the parts", err)
 	}
 	for _, key := range blobs {
-		if shard, _, _ := strings.Cut(key, "."); ShardID(shard).Valid() && !live[key] {
-			s.discard([]garbage{{key: key, shard: ShardID(shard), seq: math.MaxInt64}})
+		name, _, _ := strings.Cut(key, ".")
+		if shard := ShardID(name); shard.Valid() && !live[key] && !strings.Contains(key, s.mark) {
+			s.discard([]garbage{{key: key, shard: shard, seq: cmp.Or(seqs[shard], math.MaxInt64)}})
 		}
 	}
 	return nil
@@ -128,13 +149,18 @@ func (s *Store) CollectGarbage(ctx context.Context, readLeases func() ([]Lease, 
 		return nil
 	}
 	leases, err := readLeases()
+	if err != nil {
+		s.discard(candidates)
+		return err
+	}
 	s.discard(slices.DeleteFunc(candidates, func(g garbage) bool {
-		if err != nil || slices.ContainsFunc(leases, func(l Lease) bool { return l.Shard == g.shard && l.Seq < g.seq }) {
+		if ctx.Err() != nil || slices.ContainsFunc(leases, func(l Lease) bool { return l.Shard == g.shard && l.Seq < g.seq }) {
 			return false
 		}
 		s.cache.forget(g.key, g.vectors)
-		err = s.blobs.Delete(ctx, g.key)
-		return err == nil
+		failure := s.blobs.Delete(ctx, g.key)
+		err = cmp.Or(err, failure)
+		return failure == nil
 	}))
 	return err
 }

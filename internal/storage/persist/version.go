@@ -24,7 +24,9 @@ type Read struct {
 	Columns []int
 	// Fill supplies a column for rows that were stored before it existed.
 	Fill func(column, rows int) repr.Vector
-	// Wanted, if set, may pass over a part by the bounds of its columns.
+	// Wanted, if set, may pass over a part by the bounds of its columns, which
+	// it finds by position. It must go by columns that are read, and the caller
+	// must drop every row that it would not want: their counts mean nothing.
 	Wanted func(bounds []Bounds) bool
 }
 
