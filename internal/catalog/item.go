@@ -145,12 +145,17 @@ type Constraint struct {
 	OfIndex bool        `json:"of_index,omitempty"`
 	Check   *Definition `json:"check,omitempty"`
 	// References is a foreign key's table. Referenced[i] is what Positions[i]
-	// refers to, and they are in the order of that table's key.
+	// refers to, and they are in the order of Key, that table's index on them.
 	References repr.ID `json:"references,omitempty"`
+	Key        repr.ID `json:"key,omitempty"`
 	Referenced []int   `json:"referenced,omitempty"`
 	OnDelete   Action  `json:"on_delete,omitempty"`
 	OnUpdate   Action  `json:"on_update,omitempty"`
+	Comment    string  `json:"comment,omitempty"`
 }
+
+// Identifies reports whether no two rows may share the constraint's key.
+func (c *Constraint) Identifies() bool { return c.Kind == PrimaryKey || c.Kind == Unique }
 
 // Index is an arrangement of its item's Owner.
 type Index struct {
@@ -165,9 +170,10 @@ type Sequence struct {
 	Min       int64      `json:"min"`
 	Max       int64      `json:"max"`
 	Cycle     bool       `json:"cycle,omitempty"`
-	// Generation counts the restarts, and First is where the latest one began.
-	Generation int64 `json:"generation,omitempty"`
-	First      int64 `json:"first"`
+	// Each restart has a Generation of its own, so that it can be rolled back.
+	// First is where this one begins.
+	Generation repr.ID `json:"generation,omitempty"`
+	First      int64   `json:"first"`
 }
 
 // Function is a SQL function, which callers inline.
@@ -284,6 +290,15 @@ func (i *Item) Visible() []int {
 		}
 	}
 	return positions
+}
+
+// Names is the names of the columns at some positions.
+func (i *Item) Names(positions []int) []string {
+	names := make([]string, len(positions))
+	for n, position := range positions {
+		names[n] = i.Columns[position].Name
+	}
+	return names
 }
 
 // Position finds a column by name, or returns -1.

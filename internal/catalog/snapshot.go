@@ -85,10 +85,11 @@ func (s *Snapshot) SchemaNamed(schemaName string) *Item {
 // Dependents is the objects that an object contains, owns or is used by, by ID.
 func (s *Snapshot) Dependents(id repr.ID) []*Item { return s.dependents[id] }
 
-// Indexes is the indexes on a relation. An index on a plain view is its own too.
+// Indexes is the indexes on a relation. Those on one plain view all hold its
+// rows, so they serve one another too.
 func (s *Snapshot) Indexes(relation repr.ID) []*Item {
 	if item := s.items[relation]; item != nil && item.Kind == KindIndex {
-		return []*Item{item}
+		relation = item.Owner
 	}
 	var indexes []*Item
 	for _, item := range s.dependents[relation] {

@@ -90,30 +90,35 @@ func SystemSchemas() []*Item {
 	}
 }
 
+// Subtype is the type of a source or sink, as mz_sources and mz_sinks give it.
+func (i *Item) Subtype() string {
+	switch {
+	case i.Source != nil:
+		return i.Source.Type()
+	case i.Kind == KindSource:
+		return "log"
+	case i.Kind == KindSink:
+		return "persist"
+	}
+	return ""
+}
+
 // Row is the item's row in Objects.
 func (i *Item) Row() []repr.Datum {
 	definition, err := json.Marshal(i)
 	if err != nil {
 		panic(fmt.Sprintf("item %s cannot be stored: %v", i.ID, err))
 	}
-	var schema, subtype string
+	var schema string
 	if i.Schema != 0 {
 		schema = i.Schema.String()
-	}
-	switch {
-	case i.Source != nil:
-		subtype = i.Source.Type()
-	case i.Kind == KindSource:
-		subtype = "log"
-	case i.Kind == KindSink:
-		subtype = "persist"
 	}
 	optional := func(text string) repr.Datum {
 		return repr.Datum{Bytes: []byte(text), Null: text == ""}
 	}
 	return []repr.Datum{
 		repr.TextDatum(i.ID.String()), repr.IntDatum(int64(i.OID())), optional(schema), repr.TextDatum(i.Name),
-		repr.TextDatum(string(i.Kind)), optional(subtype), optional(string(i.Shard)), {Bytes: definition},
+		repr.TextDatum(string(i.Kind)), optional(i.Subtype()), optional(string(i.Shard)), {Bytes: definition},
 	}
 }
 

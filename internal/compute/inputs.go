@@ -126,6 +126,13 @@ func (in *Inputs) Query(q *plan.Query, needs *Needs, emit dataflow.Emit) error {
 	return dataflow.Run(in.Ctx, q, in.Env, in, emit)
 }
 
+// Profile runs a one-time query for what its operators do, and drops its rows.
+func (in *Inputs) Profile(root plan.Node) (func(plan.Node) dataflow.Profile, error) {
+	flow := dataflow.New(root, dataflow.Options{Env: in.Env, Once: true, Clock: stopwatch()})
+	_, err := flow.Step(in.Ctx, in, func(repr.Batch) error { return nil })
+	return flow.Profile, err
+}
+
 // DecodeError reads a value of a shard's error column.
 func DecodeError(stored []byte) *sqlerr.Error {
 	var e sqlerr.Error

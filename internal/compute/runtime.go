@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,24 +44,33 @@ type Runtime struct {
 	indexes map[repr.ID]*sharedIndex
 }
 
-// Start begins to maintain what a catalog holds. When it returns, every hold is
-// in place. It also returns the groups that it opened.
-func Start(ctx context.Context, config Config, snapshot *catalog.Snapshot) (*Runtime, []*persist.Group, error) {
-	r := &Runtime{Config: config, views: map[repr.ID]*view{}, indexes: map[repr.ID]*sharedIndex{}}
-	opened := map[repr.ID]*persist.Group{}
-	var groups []*persist.Group
+// Groups is the stored state of each maintained item.
+type Groups map[repr.ID]*persist.Group
+
+// OpenGroups reads the state of all that a catalog maintains.
+func OpenGroups(ctx context.Context, store *persist.Store, snapshot *catalog.Snapshot) (Groups, error) {
+	groups := Groups{}
 	for _, item := range snapshot.Items() {
-		if item.Maintained() {
-			group, err := r.Store.OpenGroup(ctx, item.Group())
-			if err != nil {
-				return nil, nil, fmt.Errorf("open %s %q: %w", item.Kind, item.Name, err)
-			}
-			opened[item.ID], groups = group, append(groups, group)
+		if !item.Maintained() {
+			continue
+		}
+		var err error
+		if groups[item.ID], err = store.OpenGroup(ctx, item.Group()); err != nil {
+			return nil, fmt.Errorf("open %s %q: %w", item.Kind, item.Name, err)
 		}
 	}
+	return groups, nil
+}
+
+// All lists the groups.
+func (g Groups) All() []*persist.Group { return slices.Collect(maps.Values(g)) }
+
+// Start begins to maintain what a catalog holds. When it returns, every hold is in place.
+func Start(config Config, snapshot *catalog.Snapshot, opened Groups) *Runtime {
+	r := &Runtime{Config: config, views: map[repr.ID]*view{}, indexes: map[repr.ID]*sharedIndex{}}
 	r.catalog.Store(snapshot)
 	r.add(snapshot.Items(), opened)
-	return r, groups, nil
+	return r
 }
 
 // Apply follows a change of the catalog. It does not wait.
@@ -90,7 +101,7 @@ func (r *Runtime) outdate(items []*catalog.Item) {
 	}
 }
 
-func (r *Runtime) add(items []*catalog.Item, opened map[repr.ID]*persist.Group) {
+func (r *Runtime) add(items []*catalog.Item, opened Groups) {
 	// The lock keeps the new goroutines from planning before all are known.
 	r.lock.Lock()
 	defer r.lock.Unlock()
@@ -107,7 +118,7 @@ func (r *Runtime) add(items []*catalog.Item, opened map[repr.ID]*persist.Group) 
 	}
 }
 
-func (r *Runtime) addView(item *catalog.Item, opened map[repr.ID]*persist.Group) {
+func (r *Runtime) addView(item *catalog.Item, opened Groups) {
 	if r.views[item.ID] != nil {
 		return
 	}

@@ -96,9 +96,9 @@ func (v *view) maintain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	began, env := time.Now(), &expr.Env{Style: style}
+	env := &expr.Env{Style: style}
 	run := &running{snapshot, query, NeedsOf(query.Root), env, dataflow.New(query.Root, dataflow.Options{
-		Env: env, Clock: func() time.Duration { return time.Since(began) }, Yield: yieldEachMillisecond(),
+		Env: env, Clock: stopwatch(), Yield: yieldEachMillisecond(),
 	})}
 	for first := true; ; first = false {
 		if err := v.step(ctx, run, at, first); err != nil {
@@ -115,6 +115,11 @@ func (v *view) maintain(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+func stopwatch() func() time.Duration {
+	began := time.Now()
+	return func() time.Duration { return time.Since(began) }
 }
 
 func yieldEachMillisecond() func() {

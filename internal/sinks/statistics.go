@@ -42,11 +42,18 @@ type Publisher struct {
 	lock      sync.Mutex
 	latest    map[repr.ID]commit.Put
 	dirty     chan struct{}
+
+	// flushLock keeps commits in order, so that no counter goes back. It guards pending.
+	flushLock sync.Mutex
+	pending   map[repr.ID]commit.Put
 }
 
 // NewPublisher makes a publisher, which commits nothing until it runs.
 func NewPublisher(committer *commit.Committer, log *slog.Logger) *Publisher {
-	return &Publisher{committer: committer, log: log, latest: map[repr.ID]commit.Put{}, dirty: make(chan struct{}, 1)}
+	return &Publisher{
+		committer: committer, log: log, dirty: make(chan struct{}, 1),
+		latest: map[repr.ID]commit.Put{}, pending: map[repr.ID]commit.Put{},
+	}
 }
 
 // Publish replaces a sink's statistics.
@@ -68,33 +75,36 @@ func (p *Publisher) Publish(snapshot *catalog.Snapshot, sink *catalog.Item, row 
 
 // Run commits what is published until ctx ends, and then once more.
 func (p *Publisher) Run(ctx context.Context) {
-	pending := map[repr.ID]commit.Put{}
 	var retry <-chan time.Time
-	for ctx.Err() == nil {
+	for last := false; !last; {
 		select {
 		case <-p.dirty:
 		case <-retry:
 		case <-ctx.Done():
+			last = true
 		}
-		p.commit(context.WithoutCancel(ctx), pending)
-		if retry = nil; len(pending) > 0 {
+		retry = nil
+		if err := p.Flush(context.WithoutCancel(ctx)); err != nil {
+			p.log.Warn("could not commit the sinks' statistics", "error", err)
 			retry = time.After(retryDelay)
 		}
 	}
-	p.commit(context.WithoutCancel(ctx), pending)
 }
 
-func (p *Publisher) commit(ctx context.Context, pending map[repr.ID]commit.Put) {
+// Flush commits what has been published so far.
+func (p *Publisher) Flush(ctx context.Context) error {
+	p.flushLock.Lock()
+	defer p.flushLock.Unlock()
 	p.lock.Lock()
-	maps.Copy(pending, p.latest)
+	maps.Copy(p.pending, p.latest)
 	clear(p.latest)
 	p.lock.Unlock()
-	if len(pending) == 0 {
-		return
+	if len(p.pending) == 0 {
+		return nil
 	}
-	if _, err := p.committer.Commit(ctx, &commit.Txn{Puts: slices.Collect(maps.Values(pending))}); err != nil {
-		p.log.Warn("could not commit the sinks' statistics", "error", err)
-		return
+	_, err := p.committer.Commit(ctx, &commit.Txn{Puts: slices.Collect(maps.Values(p.pending))})
+	if err == nil {
+		clear(p.pending)
 	}
-	clear(pending)
+	return err
 }

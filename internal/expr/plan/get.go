@@ -14,8 +14,6 @@ type Relation struct {
 	NotNull []int
 	// Keys are sets of positions in which no two rows are equal, unless one is NULL.
 	Keys [][]int
-	// Transient relations are computed when read, so no view can follow them.
-	Transient bool
 }
 
 // Index is an arrangement of a relation, sorted by the columns at Positions.

@@ -56,8 +56,8 @@ func (d *csvDecoder) Decode(header []byte, records repr.Vector) (repr.Batch, err
 			// As in COPY, nothing between the commas is NULL, and "" is the empty string.
 			if f := fields[field]; len(f.Text) == 0 && !f.Quoted {
 				cols[c].AppendNull()
-			} else if err := d.parse(c, cols, f.Text); err != nil {
-				return err
+			} else if err := d.types[c].ParseText(&cols[c], f.Text, d.style); err != nil {
+				return d.blame(c, err)
 			}
 		}
 		return nil

@@ -68,13 +68,6 @@ func (c *columns) each(records repr.Vector, decode func(record []byte, cols []re
 	return b, nil
 }
 
-func (c *columns) parse(column int, cols []repr.Vector, text []byte) error {
-	if err := c.types[column].ParseText(&cols[column], text, c.style); err != nil {
-		return c.blame(column, err)
-	}
-	return nil
-}
-
 func (c *columns) blame(column int, err error) error {
 	blamed := *sqlerr.From(err)
 	blamed.Message = fmt.Sprintf("column %q: %s", c.names[column], blamed.Message)

@@ -76,6 +76,15 @@ func (n ObjectName) String() string {
 	return n.Name
 }
 
+// Parts are the parts that are present, in order.
+func (n ObjectName) Parts() []string {
+	all := []string{n.Database, n.Schema, n.Name}
+	for len(all) > 1 && all[0] == "" {
+		all = all[1:]
+	}
+	return all
+}
+
 // TypeName is a type as written. A SQL spelling becomes its catalog name in
 // the schema pg_catalog: INTEGER is int4, DOUBLE PRECISION float8, CHAR bpchar
 // with the modifier 1, TIMESTAMP WITH TIME ZONE timestamptz. Any other name,

@@ -20,8 +20,9 @@ type Context struct {
 	Style   *repr.Style
 	// Params are the types that the client declared. Nil entries are inferred.
 	Params []*repr.Type
-	// Inline, if set, picks the materialized views and sinks to expand from
-	// their definitions, as plain views always are.
+	// Inline is set for a statement that runs once. It picks the maintained items
+	// to expand from their definitions. Such a statement reads an indexed view
+	// from its index; any other always expands a plain view.
 	Inline func(*catalog.Item) bool
 }
 
@@ -31,9 +32,10 @@ type Facts struct {
 	// Uses is every object named, also inside expanded views and functions.
 	Uses       []repr.ID
 	Volatility expr.Volatility
-	// Unstable is the first Stable or Volatile call, and Transient the first
-	// Transient relation. Either keeps a query from being maintained.
-	Unstable, Transient Mention
+	// Unstable is the first Stable or Volatile call, which keeps a query from being maintained.
+	Unstable Mention
+	// ShowsTime is whether the statement asks for the time at which it reads.
+	ShowsTime bool
 }
 
 // Mention is a name in a statement. The zero value is none. A name inside a

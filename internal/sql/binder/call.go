@@ -78,7 +78,7 @@ func (b *binder) invoke(f *ast.FuncCall, args []expr.Expr) (expr.Expr, *expr.Cal
 	if f.WithinGroup && in.Names != nil {
 		fail(f, sqlerr.FeatureNotSupported, "aggregates cannot use named arguments")
 	}
-	items, err := b.find(catalog.Functions, partsOf(f.Name))
+	items, err := b.find(catalog.Functions, f.Name.Parts())
 	if !b.system(f.Name) {
 		check(f, err)
 		in.Name = f.Name.String()
@@ -97,7 +97,7 @@ func (b *binder) invoke(f *ast.FuncCall, args []expr.Expr) (expr.Expr, *expr.Cal
 	check(f, err)
 	checkDecorations(f, call.Func)
 	if i := slices.Index(in.More, call.Func); i >= 0 {
-		b.refer(items[i], partsOf(f.Name))
+		b.refer(items[i], f.Name.Parts())
 		return b.inline(items[i].Function, call.Args, f), nil
 	}
 	if call.Func.Eval != nil {
@@ -142,7 +142,7 @@ func (b *binder) sequenceName(e ast.Expr) expr.Expr {
 	}
 	name, err := parser.ParseName(l.Value)
 	check(l, err)
-	item, err := b.findRelation(partsOf(name))
+	item, err := b.findRelation(name.Parts())
 	check(l, err)
 	if item.Kind != catalog.KindSequence {
 		fail(nowhere, sqlerr.WrongObjectType, `"%s" is not a sequence`, item.Name)

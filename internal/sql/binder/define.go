@@ -23,9 +23,9 @@ type Defined struct {
 func define(cx *Context, sql string, bind func(*binder)) (*Defined, error) {
 	from := statement(cx)
 	from.style, from.recording = timeless(from.style.Zone), true
-	withoutParams := *cx
-	withoutParams.Params = nil
-	facts, err := run(&withoutParams, from, bind)
+	lasting := *cx
+	lasting.Params, lasting.Inline = nil, nil
+	facts, err := run(&lasting, from, bind)
 	if err != nil {
 		return nil, err
 	}

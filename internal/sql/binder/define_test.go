@@ -187,25 +187,19 @@ func TestChecksAndDefaultsSurviveRenames(t *testing.T) {
 }
 
 func TestFacts(t *testing.T) {
-	const sessions repr.ID = -100
-	snapshot := schema(t, "CREATE VIEW dice AS SELECT a, random() FROM t").With(
-		&catalog.Item{ID: sessions, Kind: catalog.KindTable, Schema: catalog.MzCatalog, Name: "sessions"},
-		&catalog.Item{ID: sessions - 1, Kind: catalog.KindView, Schema: catalog.MzCatalog, Name: "busy",
-			Query: &catalog.Definition{SQL: "SELECT count(*) FROM sessions"}, Columns: []catalog.Column{{Name: "n", Type: repr.Int8}}},
-	)
+	snapshot := schema(t, "CREATE VIEW dice AS SELECT a, random() FROM t")
 	cx := sqltest.Context(snapshot)
 	cx.Inline = func(item *catalog.Item) bool { return item.Name == "totals" }
 	for _, c := range []struct {
-		sql, uses           string
-		volatility          expr.Volatility
-		unstable, transient binder.Mention
+		sql, uses  string
+		volatility expr.Volatility
+		unstable   binder.Mention
 	}{
 		{sql: "SELECT * FROM totals", uses: "totals orders"},
 		{sql: "SELECT placed::date FROM orders", uses: "orders", volatility: expr.Styled},
 		{sql: "SELECT 1, current_date, now()", volatility: expr.Stable, unstable: binder.Mention{Name: "current_date", Position: 11}},
 		{sql: "SELECT born < 'today' FROM people", uses: "people", volatility: expr.Stable, unstable: binder.Mention{Name: "'today'", Position: 15}},
 		{sql: "SELECT a FROM dice", uses: "dice t", volatility: expr.Volatile, unstable: binder.Mention{Name: "random", Position: 15}},
-		{sql: "SELECT n FROM busy", uses: "busy sessions", transient: binder.Mention{Name: "sessions", Position: 15}},
 	} {
 		_, facts, err := bind(t, cx, c.sql)
 		if err != nil {
@@ -216,7 +210,7 @@ func TestFacts(t *testing.T) {
 		for _, id := range facts.Uses {
 			uses = append(uses, snapshot.Item(id).Name)
 		}
-		if strings.Join(uses, " ") != c.uses || facts.Volatility != c.volatility || facts.Unstable != c.unstable || facts.Transient != c.transient {
+		if strings.Join(uses, " ") != c.uses || facts.Volatility != c.volatility || facts.Unstable != c.unstable {
 			t.Errorf("%s uses %v and has %+v", c.sql, uses, facts)
 		}
 	}

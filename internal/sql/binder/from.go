@@ -8,7 +8,6 @@ import (
 	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 	"github.com/mzlite/mzlite/internal/sql/ast"
-	"github.com/mzlite/mzlite/internal/storage/persist"
 )
 
 // ordering is the order of a node's rows. Plans have none of their own, so it
@@ -105,18 +104,15 @@ func (b *binder) tableRef(ref *ast.TableRef) source {
 		}
 		fail(ref, sqlerr.WrongObjectType, `"%s" is an index`, item.Name)
 	}
-	inline := item.Maintained() && b.cx.Inline != nil && b.cx.Inline(item)
-	if item.Query != nil && (!item.Maintained() || inline) {
+	stored := b.storageOf(item)
+	if stored == nil {
 		r := b.definitionOf(item, ref)
-		if inline {
+		if item.Maintained() {
 			r.order = ordering{} // The rows must be as the shard would give them.
 		}
 		return source{node: r.node, order: r.order, tables: []*table{b.declareRelation(item, ref, r.cols)}}
 	}
-	get := b.get(item, item.Visible())
-	if get.Relation.Transient {
-		b.mention(&b.facts.Transient, item.Name, ref)
-	}
+	get := b.get(stored, item.Visible())
 	// A definition that is older than a dropped column knows its name, but never reads it.
 	row := rowOf(item)
 	for i, position := range get.Positions {
@@ -125,8 +121,21 @@ func (b *binder) tableRef(ref *ast.TableRef) source {
 	return source{node: get, tables: []*table{b.declareRelation(item, ref, row)}}
 }
 
+// storageOf is the item whose shard holds a relation's rows, or nil if they
+// must come from its definition.
+func (b *binder) storageOf(item *catalog.Item) *catalog.Item {
+	stored := item
+	if indexes := b.cx.Catalog.Indexes(item.ID); item.Kind == catalog.KindView && len(indexes) > 0 && b.cx.Inline != nil {
+		stored = indexes[0]
+	}
+	if stored.Shard == "" || stored.Maintained() && b.cx.Inline != nil && b.cx.Inline(stored) {
+		return nil
+	}
+	return stored
+}
+
 func (b *binder) relation(ref *ast.TableRef) *catalog.Item {
-	item, err := b.findRelation(partsOf(ref.Name))
+	item, err := b.findRelation(ref.Name.Parts())
 	if err != nil && ref.Name.Schema == "" && b.definedLater(ref.Name.Name) {
 		err = sqlerr.From(err).
 			WithDetail(`There is a WITH item named "%s", but it cannot be referenced from this part of the query.`, ref.Name.Name).
@@ -138,7 +147,7 @@ func (b *binder) relation(ref *ast.TableRef) *catalog.Item {
 
 // declareRelation makes the table of a relation whose row has a column for each position.
 func (b *binder) declareRelation(item *catalog.Item, ref *ast.TableRef, row []*expr.Column) *table {
-	t := b.declare(ref.Name.Name, b.origin.columns(item, partsOf(ref.Name), row), ref.Alias)
+	t := b.declare(ref.Name.Name, b.origin.columns(item, ref.Name.Parts(), row), ref.Alias)
 	t.item = item
 	return t
 }
@@ -162,8 +171,7 @@ func rowOf(item *catalog.Item) []*expr.Column {
 }
 
 func (b *binder) get(item *catalog.Item, positions []int) *plan.Get {
-	var noShard persist.ShardID
-	relation := &plan.Relation{ID: item.ID, Name: item.Name, Transient: item.ID.System() && item.Shard == noShard}
+	relation := &plan.Relation{ID: item.ID, Name: item.Name}
 	for position, c := range item.Columns {
 		if c.NotNull && !c.Dropped {
 			relation.NotNull = append(relation.NotNull, position)
@@ -184,9 +192,7 @@ func pick[T any](row []T, positions []int) []T {
 }
 
 func uniqueKeys(item *catalog.Item) []catalog.Constraint {
-	return slices.DeleteFunc(slices.Clone(item.Constraints), func(c catalog.Constraint) bool {
-		return c.Kind != catalog.PrimaryKey && c.Kind != catalog.Unique
-	})
+	return slices.DeleteFunc(slices.Clone(item.Constraints), func(c catalog.Constraint) bool { return !c.Identifies() })
 }
 
 // primaryKey is a relation's primary key, or nil.

@@ -106,10 +106,6 @@ func asQuery(syntax ast.Node) *ast.Query {
 	return syntax.(*ast.Query)
 }
 
-func partsOf(name ast.ObjectName) []string {
-	return slices.DeleteFunc([]string{name.Database, name.Schema, name.Name}, func(part string) bool { return part == "" })
-}
-
 // find is every object that a name could mean, the nearest first.
 func (b *binder) find(space catalog.Space, parts []string) ([]*catalog.Item, error) {
 	if !b.origin.replaying() {

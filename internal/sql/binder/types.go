@@ -31,14 +31,14 @@ func (b *binder) findType(name ast.ObjectName) *repr.Type {
 	if t := repr.TypeNamed(name.Name); t != nil && t.Kind != repr.KindUnknown && b.system(name) {
 		return t
 	}
-	found, err := b.find(catalog.Types, partsOf(name))
+	found, err := b.find(catalog.Types, name.Parts())
 	if !b.system(name) {
 		check(name, err)
 	}
 	if len(found) == 0 {
 		return nil
 	}
-	b.refer(found[0], partsOf(name))
+	b.refer(found[0], name.Parts())
 	return &repr.Type{Kind: repr.KindEnum, Enum: found[0].Enum}
 }
 
@@ -107,6 +107,7 @@ func (b *binder) noteUnstable(e expr.Expr, at ast.Node) {
 		return
 	}
 	name := call.Func.Name
+	b.facts.ShowsTime = b.facts.ShowsTime || name == "mz_now"
 	if call.Func.Syntax == expr.Cast {
 		if literal, ok := call.Args[0].(*expr.Const); ok {
 			name, at = ast.QuoteLiteral(string(literal.Value.Bytes)), ast.Pos(literal.Position)

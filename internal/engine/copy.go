@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/engine/write"
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/copyformat"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/sql/ast"
+	"github.com/mzlite/mzlite/internal/sql/binder"
+)
+
+func (x *execution) copy(s *ast.Copy) (string, error) {
+	var options copyformat.Options
+	for _, option := range s.Options {
+		values := option.List
+		if option.Kind == ast.OptionStar {
+			values = []string{"*"}
+		} else if option.Kind != ast.OptionNone && option.Kind != ast.OptionList {
+			values = []string{option.Value}
+		}
+		if err := options.Set(option.Name, values); err != nil {
+			return "", sqlerr.From(err).At(option.Position())
+		}
+	}
+	direction := x.copyOut
+	if s.From {
+		direction = x.copyIn
+	}
+	rows, err := direction(s, options)
+	return counted("COPY", rows), err
+}
+
+// copiedColumns is the positions that a COPY lists or, if it lists none, all.
+func copiedColumns(relation *catalog.Item, listed []ast.Ident) ([]int, []repr.Field, error) {
+	var positions []int
+	for _, name := range listed {
+		position := relation.Position(name.Name)
+		if position < 0 {
+			return nil, nil, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name.Name, relation.Name)
+		}
+		if slices.Contains(positions, position) {
+			return nil, nil, sqlerr.New(sqlerr.DuplicateColumn, `column "%s" specified more than once`, name.Name)
+		}
+		positions = append(positions, position)
+	}
+	if positions == nil {
+		positions = relation.Visible()
+	}
+	fields := make([]repr.Field, len(positions))
+	for i, position := range positions {
+		fields[i] = repr.Field{Name: relation.Columns[position].Name, Type: relation.Columns[position].Type}
+	}
+	return positions, fields, nil
+}
+
+func (x *execution) copyIn(s *ast.Copy, options copyformat.Options) (int64, error) {
+	table, err := x.table(s.Table, "COPY FROM")
+	if err != nil {
+		return 0, err
+	}
+	positions, fields, err := copiedColumns(table, s.Columns)
+	if err == nil {
+		err = options.Validate(true, fields)
+	}
+	if err != nil {
+		return 0, err
+	}
+	complete, err := x.completion(table, positions, s.Where)
+	if err != nil {
+		return 0, err
+	}
+	rules, err := write.RulesOf(x.catalog(), table)
+	if err != nil {
+		return 0, err
+	}
+	x.exposed = true
+	data, err := x.client.CopyIn(len(fields), options.Binary())
+	if err != nil {
+		return 0, err
+	}
+	writes := &write.Statement{Txn: x.txn, Env: &x.env}
+	defer writes.Close()
+	reader, into := copyformat.NewReader(data, table.Name, fields, options, x.env.Style), writes.Table(rules)
+	for count := int64(0); x.ctx.Err() == nil; {
+		rows, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return count, writes.Finish(x.ctx)
+		}
+		if err == nil {
+			rows, err = complete(rows)
+		}
+		if err == nil {
+			err = into.Insert(x.ctx, rows)
+		}
+		if err != nil {
+			return 0, err
+		}
+		count += rows.Count()
+	}
+	return 0, x.ctx.Err()
+}
+
+// completion makes whole rows from the columns that are copied, and keeps those that WHERE wants.
+func (x *execution) completion(table *catalog.Item, positions []int, where ast.Expr) (func(repr.Batch) (repr.Batch, error), error) {
+	inputs, values, facts, err := binder.Completion(x.bindContext(), table, positions)
+	if err != nil {
+		return nil, err
+	}
+	x.txn.Use(facts.Uses...)
+	var columns []*expr.Evaluator
+	for _, value := range values {
+		columns = append(columns, expr.Compile(value, inputs, &x.env))
+	}
+	var filter *expr.Evaluator
+	if where != nil {
+		row, condition, err := binder.Condition(x.bindContext(), table, where)
+		if err != nil {
+			return nil, err
+		}
+		filter = expr.Compile(condition, row, &x.env)
+	}
+	return func(given repr.Batch) (repr.Batch, error) {
+		rows := repr.Batch{Cols: make([]repr.Vector, len(columns)), Diffs: given.Diffs}
+		var failures []expr.Failure
+		for i := 0; i < len(columns) && len(failures) == 0; i++ {
+			rows.Cols[i], failures = columns[i].Eval(given.Cols, given.Len())
+		}
+		if filter != nil && len(failures) == 0 {
+			var wanted repr.Vector
+			wanted, failures = filter.Eval(rows.Cols, rows.Len())
+			rows = rows.Where(func(i int) bool { return wanted.Words[i] != 0 })
+		}
+		if len(failures) > 0 {
+			return rows, failures[0].Err
+		}
+		return rows, nil
+	}, nil
+}
+
+func (x *execution) copyOut(s *ast.Copy, options copyformat.Options) (int64, error) {
+	x.useStore()
+	p, err := x.copiedQuery(s)
+	if err == nil && p.fields() == nil {
+		err = sqlerr.New(sqlerr.FeatureNotSupported, "COPY query must have a RETURNING clause")
+	}
+	if err == nil {
+		err = options.Validate(false, p.fields())
+	}
+	if err == nil {
+		err = x.optimize(p)
+	}
+	if err != nil {
+		return 0, err
+	}
+	x.exposed = true
+	data, err := x.client.CopyOut(len(p.fields()), options.Binary())
+	if err != nil {
+		return 0, err
+	}
+	writer := copyformat.NewWriter(data, p.fields(), options, x.env.Style)
+	rows, err := x.result(p, writer.Write)
+	if err == nil {
+		err = writer.Close()
+	}
+	if err != nil {
+		return 0, err
+	}
+	return rows, data.Close()
+}
+
+func (x *execution) copiedQuery(s *ast.Copy) (*planned, error) {
+	if s.Query != nil {
+		p, err := x.bind(s.Query, nil)
+		if err == nil && len(p.facts.Params) > 0 {
+			err = sqlerr.New(sqlerr.UndefinedParameter, "COPY takes no parameters")
+		}
+		return p, err
+	}
+	relation, err := x.catalog().Relation(x.path(), s.Table.Parts())
+	if err != nil {
+		return nil, sqlerr.From(err).At(s.Table.Position())
+	}
+	_, fields, err := copiedColumns(relation, s.Columns)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = ast.QuoteIdent(field.Name)
+	}
+	p := &planned{}
+	p.bound, p.facts, err = bindText(x.bindContext(), "SELECT "+strings.Join(names, ", ")+" FROM "+
+		ast.QuoteIdent(x.catalog().Item(relation.Schema).Name)+"."+ast.QuoteIdent(relation.Name))
+	return p, err
+}

@@ -1,0 +1,276 @@
+package ddl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/sql/ast"
+	"github.com/mzlite/mzlite/internal/sql/binder"
+)
+
+func (e *editor) alter(s *ast.Alter) error {
+	kind := kindOf(s.Kind)
+	item, err := e.object(kind, s.Object)
+	if err != nil {
+		return e.unless(s.IfExists, err, absent...)
+	}
+	// As in PostgreSQL, ALTER TABLE can rename and move any relation.
+	if item.Kind != kind && kind != catalog.KindTable {
+		return wrongKind(item, kind)
+	}
+	var backfill []ast.Assignment
+	for _, action := range s.Actions {
+		if err := e.alterOnce(e.catalog().Item(item.ID), action, &backfill); err != nil {
+			return err
+		}
+	}
+	if backfill == nil {
+		return nil
+	}
+	name := ast.ObjectName{Schema: e.catalog().Item(item.Schema).Name, Name: item.Name}
+	update, _, err := binder.Mutate(&e.Bind, &ast.Update{Table: ast.TableRef{Name: name}, Set: backfill})
+	e.then = append(e.then, update)
+	return err
+}
+
+func (e *editor) alterOnce(item *catalog.Item, action ast.AlterAction, backfill *[]ast.Assignment) error {
+	switch a := action.(type) {
+	case *ast.Rename:
+		return e.rename(item, a.To.Name)
+	case *ast.SetSchema:
+		return e.setSchema(item, a.Schema)
+	case *ast.RenameColumn:
+		return e.renameColumn(item, a)
+	case *ast.AddEnumValue:
+		return e.addEnumValue(item, a)
+	case *ast.RenameEnumValue:
+		return sqlerr.Unsupported("ALTER TYPE RENAME VALUE")
+	case *ast.AlterSequence:
+		return e.alterSequence(item, a.Options)
+	}
+	if item.Kind != catalog.KindTable {
+		return wrongKind(item, catalog.KindTable)
+	}
+	switch a := action.(type) {
+	case *ast.AddColumn:
+		return e.addColumn(item, a, backfill)
+	case *ast.DropColumn:
+		position, err := positionOf(item, a.Column)
+		if err != nil {
+			return e.unless(a.IfExists, err, sqlerr.UndefinedColumn)
+		}
+		return e.dropColumn(item.ID, position, a.Cascade)
+	case *ast.AddConstraint:
+		return e.addConstraints(item.ID, []*ast.Constraint{a.Constraint})
+	case *ast.DropConstraint:
+		if _, err := constraintOf(item, a.Name.Name); err != nil {
+			return e.unless(a.IfExists, err, sqlerr.UndefinedObject)
+		}
+		return e.dropConstraint(item.ID, a.Name.Name, a.Cascade)
+	case *ast.RenameConstraint:
+		return e.renameConstraint(item, a)
+	case *ast.AlterDefault:
+		return e.alterDefault(item, a)
+	case *ast.AlterNotNull:
+		return e.alterNotNull(item, a)
+	}
+	return sqlerr.Unsupported("this form of ALTER")
+}
+
+func constraintOf(table *catalog.Item, name string) (int, error) {
+	i := constraintNamed(table, name)
+	if i < 0 || table.Constraints[i].OfIndex {
+		return 0, sqlerr.New(sqlerr.UndefinedObject, `constraint "%s" of relation "%s" does not exist`, name, table.Name)
+	}
+	return i, nil
+}
+
+func checkColumnFree(relation *catalog.Item, name string) error {
+	if relation.Position(name) >= 0 {
+		return sqlerr.New(sqlerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, name, relation.Name)
+	}
+	return nil
+}
+
+// addColumn rewrites no row, unless each needs a value of its own.
+func (e *editor) addColumn(table *catalog.Item, a *ast.AddColumn, backfill *[]ast.Assignment) error {
+	if err := checkColumnFree(table, a.Column.Name); err != nil {
+		return e.unless(a.IfNotExists, err, sqlerr.DuplicateColumn)
+	}
+	column, value, err := e.defineColumn(table, a.Column)
+	switch {
+	case err != nil:
+		return err
+	case column.Sequence != 0 || value != nil && expr.VolatilityOf(value) == expr.Volatile:
+		*backfill = append(*backfill, ast.Assignment{Columns: []ast.Ident{{Name: column.Name}}, Value: &ast.Default{}})
+	case value != nil:
+		fill, err := expr.Scalar(value, e.Env)
+		if err != nil {
+			return err
+		}
+		column.Fill = &fill
+	}
+	e.edit(table.ID, func(table *catalog.Item) { table.Columns = append(table.Columns, column) })
+	if err := checkColumns(e.catalog().Item(table.ID).Columns); err != nil {
+		return err
+	}
+	return e.addConstraints(table.ID, a.Constraints)
+}
+
+// ordinaryColumn finds a column that is not an identity.
+func ordinaryColumn(table *catalog.Item, name ast.Ident) (int, error) {
+	position, err := positionOf(table, name)
+	if err == nil && table.Columns[position].Identity != "" {
+		err = sqlerr.New(sqlerr.SyntaxError, `column "%s" of relation "%s" is an identity column`, name.Name, table.Name)
+	}
+	return position, err
+}
+
+func (e *editor) alterDefault(table *catalog.Item, a *ast.AlterDefault) error {
+	position, err := ordinaryColumn(table, a.Column)
+	if err != nil {
+		return err
+	}
+	defined := &binder.Defined{}
+	if a.Default != nil {
+		if _, defined, err = binder.DefineDefault(&e.Bind, a.Default, table.Columns[position]); err != nil {
+			return err
+		}
+	}
+	e.edit(table.ID, func(table *catalog.Item) {
+		table.Columns[position].Default, table.Columns[position].Sequence = defined.Definition, 0
+	})
+	return nil
+}
+
+func (e *editor) alterNotNull(table *catalog.Item, a *ast.AlterNotNull) error {
+	find := ordinaryColumn
+	if a.NotNull {
+		find = positionOf
+	}
+	position, err := find(table, a.Column)
+	if err != nil {
+		return err
+	}
+	if key := primaryKey(table); !a.NotNull && key != nil && slices.Contains(key.Positions, position) {
+		return sqlerr.New(sqlerr.InvalidTableDefinition, `column "%s" is in a primary key`, a.Column.Name)
+	}
+	e.edit(table.ID, func(table *catalog.Item) { table.Columns[position].NotNull = a.NotNull })
+	return nil
+}
+
+// relocate gives an object another schema or name. What refers to it does so by ID.
+func (e *editor) relocate(item *catalog.Item, schema repr.ID, name string) error {
+	moved := item.Clone()
+	moved.Schema, moved.Name = schema, strings.Clone(name)
+	if err := e.checkFree(moved); err != nil {
+		return err
+	}
+	if item.Function != nil && len(e.namesakes(moved)) > 0 {
+		return duplicateFunction(moved)
+	}
+	e.put(moved)
+	return nil
+}
+
+func (e *editor) rename(item *catalog.Item, name string) error {
+	if item.Kind == catalog.KindSchema {
+		if err := checkSchemaName(name); err != nil {
+			return err
+		}
+	}
+	if err := e.relocate(item, item.Schema, name); err != nil {
+		return err
+	}
+	name = e.catalog().Item(item.ID).Name
+	if item.Enum != nil {
+		enum := *item.Enum
+		enum.Name = name
+		e.replaceEnum(item.ID, &enum)
+	}
+	// A key and its index have one name.
+	if table := e.catalog().Item(item.Owner); table != nil {
+		if i := slices.IndexFunc(table.Constraints, func(c catalog.Constraint) bool { return c.Index == item.ID && c.Identifies() }); i >= 0 {
+			e.edit(table.ID, func(table *catalog.Item) { table.Constraints[i].Name = name })
+			return checkConstraintFree(table, name)
+		}
+	}
+	return nil
+}
+
+func (e *editor) renameConstraint(table *catalog.Item, a *ast.RenameConstraint) error {
+	i, err := constraintOf(table, a.From.Name)
+	if err != nil {
+		return err
+	}
+	if c := table.Constraints[i]; c.Identifies() {
+		return e.rename(e.catalog().Item(c.Index), a.To.Name)
+	}
+	e.edit(table.ID, func(table *catalog.Item) { table.Constraints[i].Name = strings.Clone(a.To.Name) })
+	return checkConstraintFree(table, a.To.Name)
+}
+
+func (e *editor) renameColumn(relation *catalog.Item, a *ast.RenameColumn) error {
+	position, err := positionOf(relation, a.From)
+	if err != nil {
+		return err
+	}
+	e.edit(relation.ID, func(relation *catalog.Item) { relation.Columns[position].Name = strings.Clone(a.To.Name) })
+	return checkColumnFree(relation, a.To.Name)
+}
+
+func (e *editor) setSchema(item *catalog.Item, name ast.Ident) error {
+	schema, err := e.object(catalog.KindSchema, ast.ObjectRef{ObjectName: ast.ObjectName{Name: name.Name}})
+	switch {
+	case err != nil:
+		return err
+	case item.Temporary:
+		return sqlerr.Unsupported("moving an object out of a temporary schema")
+	case item.Owner != 0:
+		return sqlerr.Unsupported("moving " + describe(item) + " away from what it belongs to")
+	case item.Schema == schema.ID:
+		return nil
+	}
+	for moving := []*catalog.Item{item}; len(moving) > 0; moving = moving[1:] {
+		if err := e.relocate(moving[0], schema.ID, moving[0].Name); err != nil {
+			return err
+		}
+		for _, dependent := range e.catalog().Dependents(moving[0].ID) {
+			if dependent.Owner == moving[0].ID {
+				moving = append(moving, dependent)
+			}
+		}
+	}
+	return nil
+}
+
+func (e *editor) comment(s *ast.Comment) error {
+	text := strings.Clone(s.Comment)
+	if s.Column == "" && s.Constraint == "" {
+		item, err := e.objectOfKind(kindOf(s.Kind), s.Object, "COMMENT ON")
+		if err == nil {
+			e.edit(item.ID, func(item *catalog.Item) { item.Comment = text })
+		}
+		return err
+	}
+	relation, err := e.object(catalog.KindTable, s.Object)
+	if err != nil {
+		return err
+	}
+	if s.Column != "" {
+		position, err := positionOf(relation, ast.Ident{Name: s.Column})
+		if err == nil {
+			e.edit(relation.ID, func(relation *catalog.Item) { relation.Columns[position].Comment = text })
+		}
+		return err
+	}
+	i, err := constraintOf(relation, s.Constraint)
+	if err == nil {
+		e.edit(relation.ID, func(table *catalog.Item) { table.Constraints[i].Comment = text })
+	}
+	return err
+}

@@ -1,0 +1,273 @@
+// Package ddl turns a statement of DDL into the next catalog.
+//
+// It changes nothing but its result, so a failed statement leaves no trace.
+// Whatever must be checked against rows is left to the caller, who compares the
+// two catalogs.
+package ddl
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/sources/file"
+	"github.com/mzlite/mzlite/internal/sql/ast"
+	"github.com/mzlite/mzlite/internal/sql/binder"
+)
+
+const (
+	maxColumns    = 1600
+	maxNameLength = 63
+)
+
+// Context is what a statement is applied to.
+type Context struct {
+	Bind binder.Context
+	// Env computes the value that an added column has in the rows already there.
+	Env   *expr.Env
+	NewID func() repr.ID
+	// Time is when the transaction reads. New views follow their inputs from then.
+	Time   repr.Time
+	Files  *file.Folder
+	Notice func(sqlerr.Notice)
+}
+
+// Result is what a statement comes to.
+type Result struct {
+	Catalog *catalog.Snapshot
+	// Tag is empty if it is to be the count of the rows that Then writes.
+	Tag string
+	// Then are writes that complete the statement, in the new catalog.
+	Then []*binder.Mutation
+}
+
+// editor is one statement under way. Bind.Catalog has its changes so far.
+type editor struct {
+	Context
+	then []*binder.Mutation
+}
+
+// Defines reports whether a statement is DDL.
+func Defines(statement ast.Statement) bool {
+	_, apply := (&editor{}).route(statement)
+	return apply != nil
+}
+
+// Apply carries out a statement for which Defines holds.
+func Apply(cx Context, statement ast.Statement) (*Result, error) {
+	e := &editor{Context: cx}
+	tag, apply := e.route(statement)
+	if err := apply(); err != nil {
+		return nil, err
+	}
+	if _, counts := statement.(*ast.CreateTableAs); counts && len(e.then) > 0 {
+		tag = ""
+	}
+	return &Result{e.catalog(), tag, e.then}, nil
+}
+
+func (e *editor) route(statement ast.Statement) (tag string, apply func() error) {
+	switch s := statement.(type) {
+	case *ast.CreateTable:
+		return "CREATE TABLE", func() error { return e.createTable(s) }
+	case *ast.CreateTableAs:
+		return "CREATE TABLE AS", func() error { return e.createTableAs(s) }
+	case *ast.CreateView:
+		if s.Materialized {
+			return "CREATE MATERIALIZED VIEW", func() error { return e.createView(s) }
+		}
+		return "CREATE VIEW", func() error { return e.createView(s) }
+	case *ast.CreateSink:
+		return "CREATE SINK", func() error { return e.createSink(s) }
+	case *ast.CreateSource:
+		return "CREATE SOURCE", func() error { return e.createSource(s) }
+	case *ast.CreateIndex:
+		return "CREATE INDEX", func() error { return e.createIndex(s) }
+	case *ast.CreateSchema:
+		return "CREATE SCHEMA", func() error { return e.createSchema(s) }
+	case *ast.CreateSequence:
+		return "CREATE SEQUENCE", func() error { return e.createSequence(s) }
+	case *ast.CreateEnum:
+		return "CREATE TYPE", func() error { return e.createEnum(s) }
+	case *ast.CreateFunction:
+		return "CREATE FUNCTION", func() error { return e.createFunction(s) }
+	case *ast.Drop:
+		return "DROP " + strings.ToUpper(string(s.Kind)), func() error { return e.dropObjects(s) }
+	case *ast.Alter:
+		return "ALTER " + strings.ToUpper(string(s.Kind)), func() error { return e.alter(s) }
+	case *ast.Comment:
+		return "COMMENT", func() error { return e.comment(s) }
+	}
+	return "", nil
+}
+
+func (e *editor) catalog() *catalog.Snapshot { return e.Bind.Catalog }
+
+// put adds or replaces an item, which nobody may change afterwards.
+func (e *editor) put(item *catalog.Item) {
+	if item.Kind == catalog.KindTable {
+		item.Uses = tableUses(item)
+	}
+	e.Bind.Catalog = e.catalog().With(item)
+}
+
+// edit replaces an item with a changed copy.
+func (e *editor) edit(id repr.ID, change func(*catalog.Item)) {
+	item := e.catalog().Item(id).Clone()
+	change(item)
+	e.put(item)
+}
+
+func (e *editor) notice(code sqlerr.Code, format string, args ...any) {
+	e.Notice(sqlerr.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+// unless turns an error with one of the codes into a notice, if the statement said IF [NOT] EXISTS.
+func (e *editor) unless(tolerated bool, err error, codes ...sqlerr.Code) error {
+	if err == nil || !tolerated || !slices.Contains(codes, sqlerr.From(err).Code) {
+		return err
+	}
+	e.notice(sqlerr.SuccessfulCompletion, "%s, skipping", err)
+	return nil
+}
+
+// newItem places a new object, which is not in the catalog until it is put.
+func (e *editor) newItem(kind catalog.Kind, name ast.ObjectName, temporary bool) (*catalog.Item, error) {
+	schema, err := e.schemaFor(name, temporary)
+	if err != nil {
+		return nil, err
+	}
+	if schema.Temporary && !slices.Contains([]catalog.Kind{catalog.KindTable, catalog.KindView, catalog.KindSequence, catalog.KindFunction}, kind) {
+		return nil, sqlerr.Unsupported("a temporary " + kind.String())
+	}
+	item := e.itemIn(schema, kind, name.Name)
+	return item, e.checkFree(item)
+}
+
+func (e *editor) itemIn(schema *catalog.Item, kind catalog.Kind, name string) *catalog.Item {
+	return &catalog.Item{ID: e.NewID(), Kind: kind, Schema: schema.ID, Name: strings.Clone(name), Temporary: schema.Temporary}
+}
+
+// ownedItem is a new object that lives beside its owner and goes with it.
+func (e *editor) ownedItem(owner *catalog.Item, kind catalog.Kind, name string) *catalog.Item {
+	item := e.itemIn(e.catalog().Item(owner.Schema), kind, name)
+	item.Owner = owner.ID
+	return item
+}
+
+func (e *editor) checkFree(item *catalog.Item) error {
+	if item.Kind == catalog.KindFunction || len(e.catalog().Named(item.Kind.Space(), item.Schema, item.Name)) == 0 {
+		return nil
+	}
+	code := map[catalog.Space]sqlerr.Code{
+		catalog.Schemas: sqlerr.DuplicateSchema, catalog.Relations: sqlerr.DuplicateTable, catalog.Types: sqlerr.DuplicateObject,
+	}[item.Kind.Space()]
+	return sqlerr.New(code, `%s "%s" already exists`, item.Kind.Space(), item.Name)
+}
+
+func (e *editor) schemaFor(name ast.ObjectName, temporary bool) (*catalog.Item, error) {
+	path := e.Bind.Path
+	switch {
+	case name.Schema == "pg_temp" || temporary && name.Schema == "":
+		if e.catalog().SchemaNamed(path.Temporary) == nil {
+			e.put(&catalog.Item{ID: e.NewID(), Kind: catalog.KindSchema, Name: path.Temporary, Temporary: true})
+		}
+		return e.catalog().SchemaNamed(path.Temporary), nil
+	case temporary:
+		return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema").At(name.Position())
+	}
+	schema, err := e.catalog().Qualifier(path, name.Parts())
+	if err != nil {
+		return nil, sqlerr.From(err).At(name.Position())
+	}
+	for i := 0; schema == nil && i < len(path.Search); i++ {
+		schema = e.catalog().SchemaNamed(path.Search[i])
+	}
+	if schema == nil {
+		return nil, sqlerr.New(sqlerr.InvalidSchemaName, "no schema has been selected to create in").At(name.Position())
+	}
+	return schema, mayChange(schema)
+}
+
+func mayChange(item *catalog.Item) error {
+	if item.ID.System() {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied: %s "%s" belongs to the system`, item.Kind, item.Name)
+	}
+	return nil
+}
+
+// chooseName makes up a name from some words and a suffix, as PostgreSQL does:
+// one that no relation of the table's schema, and no constraint of the table, has.
+func (e *editor) chooseName(table *catalog.Item, words []string, suffix string) string {
+	for n := 0; ; n++ {
+		ending := "_" + suffix
+		if n > 0 {
+			ending += strconv.Itoa(n)
+		}
+		stem := strings.Join(append([]string{table.Name}, words...), "_")
+		for len(stem)+len(ending) > maxNameLength || !utf8.ValidString(stem) {
+			stem = stem[:len(stem)-1]
+		}
+		if name := stem + ending; len(e.catalog().Named(catalog.Relations, table.Schema, name)) == 0 && constraintNamed(table, name) < 0 {
+			return name
+		}
+	}
+}
+
+// onlyOptions refuses every option that is not listed.
+func onlyOptions(options []ast.Option, known ...string) error {
+	for i, option := range options {
+		if !slices.Contains(known, option.Name) {
+			return sqlerr.Unsupported("the option " + strings.ToUpper(option.Name)).At(option.Position())
+		}
+		if slices.ContainsFunc(options[:i], func(o ast.Option) bool { return o.Name == option.Name }) {
+			return sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options").At(option.Position())
+		}
+	}
+	return nil
+}
+
+// checkColumns holds for every relation.
+func checkColumns(columns []catalog.Column) error {
+	if len(columns) > maxColumns {
+		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+	}
+	seen := map[string]bool{}
+	for _, c := range columns {
+		if c.Dropped {
+			continue
+		}
+		if seen[c.Name] {
+			return sqlerr.New(sqlerr.DuplicateColumn, `column "%s" specified more than once`, c.Name)
+		}
+		seen[c.Name] = true
+	}
+	return nil
+}
+
+// storable refuses a type that a table's or source's column cannot have.
+func storable(name string, t *repr.Type) error {
+	if t.Kind == repr.KindArray {
+		return storable(name, t.Elem)
+	}
+	if t.Kind == repr.KindRecord || t.Kind == repr.KindVoid || t.Kind == repr.KindUnknown {
+		return sqlerr.New(sqlerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, name, t)
+	}
+	return nil
+}
+
+// withEnums adds to ids the enums that the types mention.
+func withEnums(ids []repr.ID, types ...*repr.Type) []repr.ID {
+	for _, t := range types {
+		if id := catalog.EnumID(t); id != 0 && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,178 @@
+package ddl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/expr/plan"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/sql/ast"
+	"github.com/mzlite/mzlite/internal/sql/binder"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// fillFactor is accepted and means nothing: parts are never updated in place.
+const fillFactor = "fillfactor"
+
+var serialTypes = map[string]*repr.Type{
+	"smallserial": repr.Int2, "serial2": repr.Int2,
+	"serial": repr.Int4, "serial4": repr.Int4,
+	"bigserial": repr.Int8, "serial8": repr.Int8,
+}
+
+// newTable returns nil, and no error, if the table exists and may.
+func (e *editor) newTable(name ast.ObjectName, temporary, ifNotExists bool, options []ast.Option) (*catalog.Item, error) {
+	if err := onlyOptions(options, fillFactor); err != nil {
+		return nil, err
+	}
+	table, err := e.newItem(catalog.KindTable, name, temporary)
+	if err != nil {
+		return nil, e.unless(ifNotExists, err, sqlerr.DuplicateTable)
+	}
+	table.Shard, table.Start = persist.NewShardID(), e.Time
+	return table, nil
+}
+
+func (e *editor) createTable(s *ast.CreateTable) error {
+	table, err := e.newTable(s.Name, s.Temporary, s.IfNotExists, s.Options)
+	if table == nil {
+		return err
+	}
+	if len(s.Columns) > maxColumns {
+		return checkColumns(make([]catalog.Column, len(s.Columns)))
+	}
+	for _, def := range s.Columns {
+		column, _, err := e.defineColumn(table, def)
+		if err != nil {
+			return err
+		}
+		table.Columns = append(table.Columns, column)
+	}
+	if err := checkColumns(table.Columns); err != nil {
+		return err
+	}
+	e.put(table)
+	return e.addConstraints(table.ID, s.Constraints)
+}
+
+// defineColumn also returns the column's default, if it has one that is not a sequence's.
+func (e *editor) defineColumn(table *catalog.Item, def *ast.ColumnDef) (catalog.Column, expr.Expr, error) {
+	column := catalog.Column{Name: strings.Clone(def.Name), NotNull: def.NotNull}
+	serial := serialTypes[def.Type.Name]
+	var err error
+	if column.Type = serial; serial == nil || def.Type.Schema != "" || def.Type.ArrayBounds != nil {
+		serial = nil
+		if column.Type, err = binder.Type(&e.Bind, def.Type); err != nil {
+			return column, nil, err
+		}
+	}
+	if err := storable(column.Name, column.Type); err != nil {
+		return column, nil, err
+	}
+	if !slices.Contains([]string{"", "C", "POSIX", "default"}, def.Collation.Name) {
+		return column, nil, sqlerr.Unsupported("a collation other than C").At(def.Collation.Position())
+	}
+	if serial != nil || def.Identity != ast.NoIdentity {
+		if def.Default != nil || serial != nil && def.Identity != ast.NoIdentity {
+			return column, nil, sqlerr.New(sqlerr.SyntaxError, `multiple default values specified for column "%s" of table "%s"`, column.Name, table.Name)
+		}
+		column.NotNull = true
+		column.Identity = map[ast.Identity]string{ast.IdentityAlways: "always", ast.IdentityByDefault: "by default"}[def.Identity]
+		column.Sequence, err = e.columnSequence(table, column, def.Sequence)
+		return column, nil, err
+	}
+	if def.Default == nil {
+		return column, nil, nil
+	}
+	value, defined, err := binder.DefineDefault(&e.Bind, def.Default, column)
+	if err != nil {
+		return column, nil, err
+	}
+	column.Default = defined.Definition
+	return column, value, nil
+}
+
+func (e *editor) createTableAs(s *ast.CreateTableAs) error {
+	// The query comes first, since the new table may hide a name in it.
+	query, _, err := binder.Query(&e.Bind, s.Query)
+	if err != nil {
+		return err
+	}
+	table, err := e.newTable(s.Name, s.Temporary, s.IfNotExists, s.Options)
+	if table == nil {
+		return err
+	}
+	if table.Columns, err = columnsOf(query.Fields, s.Columns); err != nil {
+		return err
+	}
+	for _, column := range table.Columns {
+		if err := storable(column.Name, column.Type); err != nil {
+			return err
+		}
+	}
+	e.put(table)
+	if !s.NoData {
+		e.then = append(e.then, &binder.Mutation{Table: table, Rows: &plan.Query{Root: query.Root, Order: query.Order}, New: table.Visible(), HasOld: -1})
+	}
+	return nil
+}
+
+// columnsOf makes a query's fields into columns. The names rename the first of them.
+func columnsOf(fields []repr.Field, names []ast.Ident) ([]catalog.Column, error) {
+	if len(names) > len(fields) {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "too many column names were specified").At(names[len(fields)].Position())
+	}
+	columns := make([]catalog.Column, len(fields))
+	for i, field := range fields {
+		if i < len(names) {
+			field.Name = names[i].Name
+		}
+		columns[i] = catalog.Column{Name: strings.Clone(field.Name), Type: field.Type}
+	}
+	return columns, checkColumns(columns)
+}
+
+// tableUses is what a table's columns and constraints depend on.
+func tableUses(table *catalog.Item) []repr.ID {
+	var uses []repr.ID
+	for _, column := range table.Columns {
+		if !column.Dropped {
+			uses = append(withEnums(uses, column.Type), column.Sequence)
+			uses = append(uses, mentions(column.Default)...)
+		}
+	}
+	for _, constraint := range table.Constraints {
+		uses = append(append(uses, constraint.References, constraint.Key), mentions(constraint.Check)...)
+	}
+	slices.Sort(uses)
+	return slices.DeleteFunc(slices.Compact(uses), func(id repr.ID) bool { return id == 0 || id == table.ID })
+}
+
+func mentions(d *catalog.Definition) []repr.ID {
+	if d == nil {
+		return nil
+	}
+	ids := make([]repr.ID, len(d.References))
+	for i, reference := range d.References {
+		ids[i] = reference.ID
+	}
+	return ids
+}
+
+// reads reports whether a definition names one column of a relation.
+func reads(d *catalog.Definition, relation repr.ID, position int) bool {
+	return d != nil && slices.ContainsFunc(d.References, func(r catalog.Reference) bool {
+		return r.ID == relation && slices.Contains(r.Reads, position)
+	})
+}
+
+func positionOf(relation *catalog.Item, name ast.Ident) (int, error) {
+	position := relation.Position(name.Name)
+	if position < 0 {
+		return 0, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name.Name, relation.Name).At(name.Position())
+	}
+	return position, nil
+}

@@ -1,0 +1,181 @@
+// Package engine ties the rest together: it opens a store, starts what keeps it
+// running, and gives sessions.
+//
+// A statement runs on its session's goroutine from start to end. No loop or lock
+// stands between sessions; they meet only at the committer.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/commit"
+	"github.com/mzlite/mzlite/internal/compute"
+	"github.com/mzlite/mzlite/internal/engine/ddl"
+	"github.com/mzlite/mzlite/internal/engine/sequence"
+	"github.com/mzlite/mzlite/internal/engine/txn"
+	"github.com/mzlite/mzlite/internal/introspection"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/sinks"
+	persistsink "github.com/mzlite/mzlite/internal/sinks/persist"
+	"github.com/mzlite/mzlite/internal/sources"
+	"github.com/mzlite/mzlite/internal/sources/file"
+	"github.com/mzlite/mzlite/internal/sources/generator"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+	"github.com/mzlite/mzlite/internal/storage/datadir"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// Config says where a store is.
+type Config struct {
+	// DataDir holds the store, and FilesDir the files that sources may read.
+	DataDir, FilesDir string
+	Log               *slog.Logger
+}
+
+// Engine is an open store.
+type Engine struct {
+	store     txn.Store
+	files     *file.Folder
+	sources   *sources.Runtime
+	sequences *sequence.Values
+	log       *slog.Logger
+	// closers stop what has been started, and run in reverse.
+	closers []func() error
+}
+
+// Open opens a store, or creates it, and resumes its views, sinks and sources.
+func Open(ctx context.Context, config Config) (*Engine, error) {
+	if info, err := os.Stat(config.FilesDir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("the files folder %s is not a folder: create it, or choose another --files-dir", config.FilesDir)
+	}
+	e := &Engine{log: config.Log}
+	if err := e.open(ctx, config); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+func (e *Engine) open(ctx context.Context, config Config) error {
+	dir, err := datadir.Open(ctx, config.DataDir)
+	if err != nil {
+		return err
+	}
+	e.closers = append(e.closers, dir.Close)
+	if e.files, err = file.NewFolder(config.FilesDir, config.DataDir); err != nil {
+		return err
+	}
+	system, err := introspection.Items(sequence.Register)
+	if err != nil {
+		return err
+	}
+	store := persist.NewStore(dir.Blobs, dir.Consensus, persist.Options{})
+	inputs, err := store.OpenGroup(ctx, catalog.InputsGroup)
+	if err != nil {
+		return err
+	}
+	set := collections.NewSet()
+	committer, err := commit.Open(ctx, commit.Config{Inputs: inputs, Set: set, System: system, Wall: commit.WallClock, OnChange: e.follow})
+	if err != nil {
+		return err
+	}
+	e.closers = append(e.closers, committer.Close)
+	e.store, e.sequences = txn.Store{Committer: committer, Set: set}, sequence.New(committer)
+
+	// Nothing is staged until the garbage of the last run has been told apart.
+	groups, err := compute.OpenGroups(ctx, store, committer.Catalog())
+	if err == nil {
+		err = store.Recover(ctx, append(groups.All(), inputs))
+	}
+	if err != nil {
+		return err
+	}
+	publisher := sinks.NewPublisher(committer, e.log)
+	e.background(publisher.Run)
+	e.store.Compute = compute.Start(compute.Config{
+		Store: store, Set: set, Pass: committer.Pass, OnFlush: persistsink.Reporter(publisher), Log: e.log,
+	}, committer.Catalog(), groups)
+	e.closers = append(e.closers, func() error { e.store.Compute.Close(); return nil })
+	if err := publisher.Flush(ctx); err != nil {
+		return err
+	}
+
+	// Every view's hold is in place, so the sinces may move.
+	e.background((&collections.Upkeep{Set: set, Store: store, Leases: dir.Leases, Log: e.log}).Run)
+	if e.sources, err = sources.Start(ctx, sources.Config{Committer: committer, Set: set, Connect: e.connect, Log: e.log}); err != nil {
+		return err
+	}
+	e.closers = append(e.closers, func() error { e.sources.Close(); return e.sequences.Close(context.Background()) })
+	return e.dropTemporary(ctx, func(*catalog.Item) bool { return true })
+}
+
+// background runs a task until the engine closes.
+func (e *Engine) background(run func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	var task sync.WaitGroup
+	task.Go(func() { run(ctx) })
+	e.closers = append(e.closers, func() error {
+		stop()
+		task.Wait()
+		return nil
+	})
+}
+
+// Close flushes the views and closes the store. Every session must be closed first.
+func (e *Engine) Close() error {
+	var err error
+	for _, closer := range slices.Backward(e.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+func (e *Engine) connect(source *catalog.Source) sources.Connector {
+	if source.File != nil {
+		return e.files.Connector(source)
+	}
+	return generator.Connector(source)
+}
+
+// follow starts and stops what DDL has created and dropped.
+func (e *Engine) follow(next *catalog.Snapshot, changes []catalog.Change) {
+	if e.sources == nil {
+		return // The store is being opened, and all will start from its catalog.
+	}
+	e.store.Compute.Apply(next, changes)
+	e.sources.Apply(next, changes)
+	for _, change := range changes {
+		switch {
+		case change.New == nil:
+			e.sequences.Forget(change.Old.ID)
+		case change.Old == nil && change.New.Kind == catalog.KindSink:
+			e.log.Info("created a sink", "name", next.FullName(change.New), "shard", change.New.Shard)
+		}
+	}
+}
+
+// dropTemporary drops some of the sessions' own schemas.
+func (e *Engine) dropTemporary(ctx context.Context, which func(schema *catalog.Item) bool) error {
+	for {
+		snapshot := e.store.Committer.Catalog()
+		schemas := slices.DeleteFunc(snapshot.Items(), func(item *catalog.Item) bool {
+			return item.Kind != catalog.KindSchema || !item.Temporary || !which(item)
+		})
+		if len(schemas) == 0 {
+			return nil
+		}
+		next, err := ddl.DropTemporary(snapshot, schemas)
+		if err == nil {
+			_, err = e.store.Committer.Commit(ctx, &commit.Txn{Changes: next.ChangesSince(snapshot)})
+		}
+		if !sqlerr.Is(err, sqlerr.SerializationFailure) {
+			return err
+		}
+	}
+}

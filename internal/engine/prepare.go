@@ -1,0 +1,241 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/compute"
+	"github.com/mzlite/mzlite/internal/engine/write"
+	"github.com/mzlite/mzlite/internal/expr/plan"
+	"github.com/mzlite/mzlite/internal/introspection"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/sql/ast"
+	"github.com/mzlite/mzlite/internal/sql/binder"
+	"github.com/mzlite/mzlite/internal/sql/optimizer"
+	"github.com/mzlite/mzlite/internal/sql/parser"
+)
+
+// Prepared is a statement ready to run, in the session that prepared it.
+type Prepared struct {
+	// Statement is nil for an empty query.
+	Statement ast.Statement
+	Params    []*repr.Type
+	// Fields is nil for a statement that returns no rows.
+	Fields []repr.Field
+
+	plan *planned
+}
+
+// planned is a query or a write, bound and later optimized. It serves for as
+// long as what it was made from stays the same.
+type planned struct {
+	catalog *catalog.Snapshot
+	style   *repr.Style
+	search  []string
+	// stale is which maintained items were asked about, and expanded or not.
+	stale map[*catalog.Item]bool
+
+	facts    *binder.Facts
+	bound    *plan.Query
+	mutation *binder.Mutation
+
+	query *plan.Query
+	needs *compute.Needs
+	rules *write.Rules
+}
+
+// Prepare checks a statement and finds its types. An OID of zero is inferred.
+func (s *Session) Prepare(_ context.Context, statement ast.Statement, paramOIDs []uint32) (*Prepared, error) {
+	params := make([]*repr.Type, len(paramOIDs))
+	for i, oid := range paramOIDs {
+		if oid == 0 || oid == repr.Unknown.OID() {
+			continue
+		}
+		if params[i] = s.typeWithOID(oid); params[i] == nil {
+			return nil, sqlerr.New(sqlerr.FeatureNotSupported, "parameter $%d has the type with OID %d, which is not supported", i+1, oid)
+		}
+	}
+	return s.prepare(statement, params)
+}
+
+func (s *Session) typeWithOID(oid uint32) *repr.Type {
+	if t := repr.TypeWithOID(oid); t != nil {
+		return t
+	}
+	for _, item := range s.catalog().Items() {
+		if enum := item.Enum; enum != nil && oid == enum.OID {
+			return &repr.Type{Kind: repr.KindEnum, Enum: enum}
+		} else if enum != nil && oid == enum.ArrayOID {
+			return repr.ArrayOf(&repr.Type{Kind: repr.KindEnum, Enum: enum})
+		}
+	}
+	return nil
+}
+
+func (s *Session) prepare(statement ast.Statement, params []*repr.Type) (*Prepared, error) {
+	if err := s.admits(statement); err != nil {
+		return nil, err
+	}
+	p := &Prepared{Statement: statement, Params: params}
+	planned := statement
+	switch statement := statement.(type) {
+	case *ast.Explain:
+		p.Fields, planned = textFields("QUERY PLAN"), statement.Statement
+	case *ast.Show:
+		var err error
+		if p.Fields, _, err = s.show(statement); err != nil {
+			return nil, err
+		}
+	case *ast.Execute:
+		named, err := s.Recall(statement.Name)
+		if err != nil {
+			return nil, err
+		}
+		p.Fields = named.Fields
+	}
+	if hasPlan(planned) {
+		var err error
+		if p.plan, err = s.bind(planned, params); err != nil {
+			return nil, err
+		}
+		if p.Params = p.plan.facts.Params; p.Fields == nil {
+			p.Fields = p.plan.fields()
+		}
+	}
+	for i, t := range p.Params {
+		if t == nil {
+			p.Params[i] = repr.Text
+		}
+	}
+	return p, nil
+}
+
+func textFields(names ...string) []repr.Field {
+	fields := make([]repr.Field, len(names))
+	for i, name := range names {
+		fields[i] = repr.Field{Name: name, Type: repr.Text}
+	}
+	return fields
+}
+
+func hasPlan(statement ast.Statement) bool {
+	switch statement.(type) {
+	case *ast.Query, *ast.Insert, *ast.Update, *ast.Delete, *ast.ShowObjects:
+		return true
+	}
+	return false
+}
+
+// fields is nil only for a write without RETURNING: a query may have no columns.
+func (p *planned) fields() []repr.Field {
+	if len(p.bound.Fields) > 0 {
+		return p.bound.Fields
+	} else if p.mutation != nil {
+		return nil
+	}
+	return []repr.Field{}
+}
+
+func (s *Session) stale(item *catalog.Item) bool { return s.txn != nil && s.txn.Stale(item) }
+
+func (s *Session) bindContext() *binder.Context {
+	return &binder.Context{Catalog: s.catalog(), Path: s.path(), Style: s.settings.Style(), Inline: s.stale}
+}
+
+func (s *Session) bind(statement ast.Statement, params []*repr.Type) (*planned, error) {
+	cx := s.bindContext()
+	p := &planned{catalog: cx.Catalog, style: cx.Style, search: cx.Path.Search}
+	cx.Params, cx.Inline = params, func(item *catalog.Item) bool {
+		if p.stale == nil {
+			p.stale = map[*catalog.Item]bool{}
+		}
+		p.stale[item] = s.stale(item)
+		return p.stale[item]
+	}
+	var err error
+	switch statement := statement.(type) {
+	case *ast.Query:
+		p.bound, p.facts, err = binder.Query(cx, statement)
+	case *ast.ShowObjects:
+		p.bound, p.facts, err = bindShow(cx, statement)
+	default:
+		if p.mutation, p.facts, err = binder.Mutate(cx, statement); err == nil {
+			p.bound = p.mutation.Rows
+		}
+	}
+	return p, err
+}
+
+func bindShow(cx *binder.Context, show *ast.ShowObjects) (*plan.Query, *binder.Facts, error) {
+	sql, err := introspection.Show(cx.Catalog, cx.Path, show)
+	if err != nil {
+		return nil, nil, err
+	}
+	return bindText(cx, sql)
+}
+
+// bindText binds a query that the engine wrote, whose positions mean nothing to the client.
+func bindText(cx *binder.Context, sql string) (bound *plan.Query, facts *binder.Facts, err error) {
+	query, err := parser.ParseQuery(sql)
+	if err == nil {
+		bound, facts, err = binder.Query(cx, query)
+	}
+	if err != nil {
+		nowhere := *sqlerr.From(err)
+		nowhere.Position = 0
+		return nil, nil, &nowhere
+	}
+	return bound, facts, nil
+}
+
+// current reports whether binding again would give the same plan.
+func (s *Session) current(p *planned) bool {
+	for item, stale := range p.stale {
+		if p.catalog == s.catalog() && stale != s.stale(item) {
+			return false
+		}
+	}
+	return p.catalog == s.catalog() && p.style == s.settings.Style() && slices.Equal(p.search, s.settings.SearchPath())
+}
+
+// planOf is the plan of a prepared statement, or of the one that it explains, in the transaction.
+func (x *execution) planOf(p *Prepared, statement ast.Statement) (*planned, error) {
+	x.useStore()
+	if !x.current(p.plan) {
+		again, err := x.bind(statement, p.Params)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.EqualFunc(again.bound.Fields, p.plan.bound.Fields, func(a, b repr.Field) bool { return a.Type.Same(b.Type) }) {
+			return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
+		}
+		// A type that is the same may have gained labels.
+		for i, field := range again.bound.Fields {
+			if statement == p.Statement {
+				p.Fields[i].Type = field.Type
+			}
+		}
+		p.plan = again
+	}
+	return p.plan, x.optimize(p.plan)
+}
+
+func (x *execution) optimize(p *planned) error {
+	if p.query != nil {
+		return nil
+	}
+	query, err := optimizer.Optimize(x.ctx, p.bound, optimizer.Options{Stats: x.statistics(), Style: x.settings.Style()})
+	if err == nil && p.mutation != nil {
+		p.rules, err = write.RulesOf(x.catalog(), p.mutation.Table)
+	}
+	if err == nil {
+		p.query, p.needs = query, compute.NeedsOf(query.Root)
+	}
+	return err
+}
+
+func (s *Session) statistics() compute.Statistics {
+	return compute.Statistics{Catalog: s.catalog(), Set: s.engine.store.Set}
+}

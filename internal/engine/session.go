@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/commit"
+	"github.com/mzlite/mzlite/internal/engine/settings"
+	"github.com/mzlite/mzlite/internal/engine/txn"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+)
+
+// Client is the far end of a session.
+type Client interface {
+	Notice(sqlerr.Notice)
+	// CopyIn asks for COPY data. The reader ends with io.EOF when the client is done.
+	CopyIn(columns int, binary bool) (io.Reader, error)
+	// CopyOut announces COPY data. Each Write is one message; Close ends a COPY that succeeded.
+	CopyOut(columns int, binary bool) (io.WriteCloser, error)
+}
+
+// Login is what a client says of itself. No two open sessions have one PID.
+type Login struct {
+	User, Database string
+	PID            int32
+	Settings       map[string]string
+}
+
+// Session is one client's state. It serves one goroutine at a time.
+type Session struct {
+	engine    *Engine
+	client    Client
+	pid       int32
+	temporary string
+	settings  *settings.Settings
+	handle    *collections.Handle
+	prepared  map[string]*Prepared
+	// lastValues is what nextval last gave, by sequence and under zero for any.
+	lastValues map[repr.ID]int64
+
+	transaction
+}
+
+// transaction is the part of a session that ends with each transaction.
+type transaction struct {
+	// began is zero between transactions. txn is nil until a statement needs the store.
+	began time.Time
+	txn   *txn.Txn
+	locks *commit.Locks
+	// explicit is set by BEGIN, and failed by an error after it.
+	explicit, failed bool
+	savepoints       []savepoint
+}
+
+// Connect opens a session.
+func (e *Engine) Connect(login Login, client Client) (*Session, error) {
+	variables, err := settings.New(login.User, login.Database, login.Settings)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{
+		engine: e, client: client, pid: login.PID, temporary: "pg_temp_" + strconv.Itoa(int(login.PID)),
+		settings: variables, handle: e.store.Set.Handle(), prepared: map[string]*Prepared{}, lastValues: map[repr.ID]int64{},
+	}, nil
+}
+
+// Close rolls back and releases all that the session holds.
+func (s *Session) Close() {
+	s.rollback()
+	s.handle.Close()
+	if s.catalog().SchemaNamed(s.temporary) == nil {
+		return
+	}
+	if err := s.engine.dropTemporary(context.Background(), func(schema *catalog.Item) bool { return schema.Name == s.temporary }); err != nil {
+		s.engine.log.Warn("could not drop a session's temporary objects; the next start will", "error", err)
+	}
+}
+
+// Settings is the session's variables.
+func (s *Session) Settings() *settings.Settings { return s.settings }
+
+// Style is how the session reads and shows values now.
+func (s *Session) Style() *repr.Style {
+	style := *s.settings.Style()
+	if style.Now = s.began; s.began.IsZero() {
+		style.Now = time.Now()
+	}
+	return &style
+}
+
+func (s *Session) path() catalog.Path {
+	return catalog.Path{Database: s.settings.Database(), Temporary: s.temporary, Search: s.settings.SearchPath()}
+}
+
+// catalog is the transaction's or, if that has not begun to use the store, the latest.
+func (s *Session) catalog() *catalog.Snapshot {
+	if s.txn != nil {
+		return s.txn.Catalog
+	}
+	return s.engine.store.Committer.Catalog()
+}
+
+// useStore gives the transaction its time and its catalog, if it has none yet.
+func (s *Session) useStore() *txn.Txn {
+	if s.txn == nil {
+		s.txn = s.engine.store.Begin(s.handle)
+	}
+	return s.txn
+}
+
+// Remember names a prepared statement. Only the empty name may be used again.
+func (s *Session) Remember(name string, p *Prepared) error {
+	if name != "" && s.prepared[name] != nil {
+		return sqlerr.New(sqlerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, name)
+	}
+	s.prepared[name] = p
+	return nil
+}
+
+// Recall finds a named statement.
+func (s *Session) Recall(name string) (*Prepared, error) {
+	if p := s.prepared[name]; p != nil {
+		return p, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidSQLStatementName, `prepared statement "%s" does not exist`, name)
+}
+
+// Forget drops a named statement, if there is one.
+func (s *Session) Forget(name string) { delete(s.prepared, name) }
