@@ -15,6 +15,7 @@ import (
 	"github.com/mzlite/mzlite/internal/sql/ast"
 	"github.com/mzlite/mzlite/internal/sql/binder"
 	"github.com/mzlite/mzlite/internal/sql/parser"
+	"github.com/mzlite/mzlite/internal/storage/persist"
 )
 
 // Context binds against a catalog as a new session would.
@@ -67,6 +68,9 @@ type creation struct {
 func (c *creation) add(kind catalog.Kind, name string) *catalog.Item {
 	c.last++
 	item := &catalog.Item{ID: c.last, Kind: kind, Schema: public, Name: name}
+	if kind == catalog.KindTable {
+		item.Shard = persist.NewShardID()
+	}
 	c.items = append(c.items, item)
 	return item
 }
@@ -189,7 +193,7 @@ func (c *creation) view(s *ast.CreateView) error {
 	}
 	view := c.add(catalog.KindView, s.Name.Name)
 	if s.Materialized {
-		view.Kind = catalog.KindMaterializedView
+		view.Kind, view.Shard = catalog.KindMaterializedView, persist.NewShardID()
 	}
 	view.Query, view.Uses = defined.Definition, defined.Named
 	for i, field := range bound.Fields {
