@@ -33,6 +33,8 @@ type Committer struct {
 	locks     lockTable
 	catalog   atomic.Pointer[timedCatalog]
 	lastID    atomic.Int64
+	// upper is the group's as this committer left it. The group's own moves on if another takes over.
+	upper repr.Time
 	// broken, once a write's outcome is unknown, is the answer to every later one.
 	broken error
 
@@ -266,7 +268,7 @@ func answer(members []*request, at repr.Time, err error) {
 
 func (c *Committer) append(ctx context.Context, members []*request, changes []catalog.Change, next *timedCatalog, ceiling repr.Time) error {
 	at := next.changed
-	a := persist.Append{Expect: c.group.Upper(), Upper: at + 1, Note: note{ceiling, repr.ID(c.lastID.Load())}.encode()}
+	a := persist.Append{Expect: c.upper, Upper: at + 1, Note: note{ceiling, repr.ID(c.lastID.Load())}.encode()}
 	var edit registerEdit
 	var changed []repr.ID
 	var homeless []*persist.Draft
@@ -309,6 +311,7 @@ func (c *Committer) append(ctx context.Context, members []*request, changes []ca
 		return err
 	}
 
+	c.upper = a.Upper
 	for _, draft := range homeless {
 		draft.Discard()
 	}

@@ -51,7 +51,7 @@ func Open(ctx context.Context, config Config) (*Committer, error) {
 	}
 	last := decodeNote(config.Inputs.Note())
 	c := &Committer{
-		group: config.Inputs, set: config.Set, onChange: config.OnChange,
+		group: config.Inputs, set: config.Set, onChange: config.OnChange, upper: config.Inputs.Upper(),
 		clock:     clock{wall: config.Wall, inputs: &config.Set.Inputs},
 		registers: registers{rows: map[slot]rows{}},
 		locks:     lockTable{locks: map[repr.ID]*semaphore.Weighted{}},

@@ -1,0 +1,106 @@
+package commit
+
+import (
+	"math/rand/v2"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/repr"
+)
+
+func TestTimesRiseWhateverHappens(t *testing.T) {
+	run(t, func(r *rig) {
+		random := rand.New(rand.NewPCG(1, 1))
+		var complete repr.Time
+		for range 1000 {
+			switch random.IntN(8) {
+			case 0:
+				r.now.Add(random.Int64N(int64(6*repr.Second)) - int64(3*repr.Second))
+			case 1:
+				r.open()
+			case 2:
+				r.must(r.Close())
+				r.open()
+			case 3:
+				r.failNext(false)
+				if r.try(&Txn{}) == nil {
+					r.Fatal("a failed write succeeded")
+				}
+			case 4, 5:
+				complete = (r.Now() + 1).Ceil()
+				r.must(r.Pass(r.Context(), complete))
+			default:
+				at := r.commit(&Txn{})
+				if at <= complete || at < r.wall() {
+					r.Fatalf("a commit gets %d after %d, with the wall at %d", at, complete, r.wall())
+				}
+			}
+			if r.latest() < complete {
+				r.Fatalf("the latest time falls from %d to %d", complete, r.latest())
+			}
+			complete = r.latest()
+		}
+	})
+}
+
+func TestPassWritesOnlyAboveTheCeiling(t *testing.T) {
+	run(t, func(r *rig) {
+		for _, c := range []struct {
+			elapsed repr.Time
+			writes  int64
+		}{{repr.Millisecond, 0}, {ceilingLead - repr.Millisecond, 0}, {1, 1}, {ceilingLead, 0}} {
+			before := r.appends.Load()
+			now := repr.Time(r.now.Add(int64(c.elapsed)))
+			r.must(r.Pass(r.Context(), now))
+			if writes := r.appends.Load() - before; writes != c.writes || r.latest() != now {
+				r.Errorf("passing %d takes %d writes, and reaches %d", now, writes, r.latest())
+			}
+		}
+		passed := r.latest()
+		r.now.Store(1)
+		if r.open(); r.latest() <= passed {
+			r.Errorf("after passing %d, a restart writes at %d", passed, r.latest())
+		}
+	})
+}
+
+func TestPassDoesNotOvertakeAWrite(t *testing.T) {
+	run(t, func(r *rig) {
+		table, at := r.table("t"), repr.Time(r.now.Add(int64(repr.Millisecond)))
+		resume := r.stall()
+		r.submit(r.insert(table, 1))
+		r.must(r.Pass(r.Context(), at-1))
+		passed := make(chan error, 1)
+		go func() { passed <- r.Pass(r.Context(), at) }()
+		if synctest.Wait(); r.latest() != at-1 {
+			r.Errorf("with a write at %d under way, %d is complete", at, r.latest())
+		}
+		resume()
+		r.must(<-passed)
+		r.expect(table, 1)
+	})
+}
+
+func TestQuickRestartsDoNotRunAheadOfTheWall(t *testing.T) {
+	run(t, func(r *rig) {
+		for range 50 {
+			r.now.Add(int64(2 * leastLead))
+			r.open()
+		}
+		if ahead := r.latest() - r.wall(); ahead > ceilingLead {
+			r.Errorf("the store is %d ahead", ahead)
+		}
+	})
+}
+
+func TestTheHeartbeatPublishesAWholeMillisecond(t *testing.T) {
+	run(t, func(r *rig) {
+		at := r.commit(&Txn{})
+		r.now.Store(1)
+		time.Sleep(heartbeat)
+		if synctest.Wait(); r.group.Upper() <= at.Ceil() {
+			r.Errorf("after a write at %d the durable upper is %d", at, r.group.Upper())
+		}
+	})
+}
