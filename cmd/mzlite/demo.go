@@ -28,8 +28,10 @@ CREATE SINK IF NOT EXISTS bids_sink FROM bids_by_item INTO PERSIST;`
 	demoShard = `SELECT s.shard_id FROM mz_internal.mz_storage_shards s
 		JOIN mz_objects o ON o.id = s.object_id WHERE o.name = 'bids_sink'`
 
-	demoCounters = `SELECT source.messages_received, source.updates_committed, sink.messages_committed, sink.bytes_committed
-		FROM source_statistics source, sink_statistics sink WHERE source.name = 'auction_house' AND sink.name = 'bids_sink'`
+	// A source counts what it receives, and each of its tables what is stored there.
+	demoCounters = `SELECT source.messages_received, bids.updates_committed, sink.messages_committed, sink.bytes_committed
+		FROM source_statistics source, source_statistics bids, sink_statistics sink
+		WHERE source.name = 'auction_house' AND bids.name = 'bids' AND sink.name = 'bids_sink'`
 
 	demoInvitation = `
 %s
@@ -72,7 +74,7 @@ func runDemo(ctx context.Context, s *server) error {
 			fmt.Println("The pipeline has been dropped. The server goes on, and the next run creates it again.")
 			return nil
 		default:
-			fmt.Printf("source: %s messages, %s updates   sink: %s messages, %s bytes\n", counters[0], counters[1], counters[2], counters[3])
+			fmt.Printf("source: %s messages, %s bids   sink: %s messages, %s bytes\n", counters[0], counters[1], counters[2], counters[3])
 		}
 		select {
 		case <-ticks:

@@ -46,22 +46,22 @@ func (s stdoutUntil) Write(data []byte) (int, error) {
 	if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}
-	done := make(chan error, 1)
+	var written int
+	var err error
+	done := make(chan struct{})
 	go func() {
-		_, err := os.Stdout.Write(data)
-		done <- err
+		defer close(done)
+		written, err = os.Stdout.Write(data)
 	}()
 	select {
-	case err := <-done:
-		if err != nil {
-			return 0, err
-		}
-		return len(data), nil
+	case <-done:
+		return written, err
 	case <-s.ctx.Done():
 	}
 	select {
 	case <-done:
+		return written, err
 	case <-time.After(writeGrace):
+		return 0, s.ctx.Err()
 	}
-	return 0, s.ctx.Err()
 }
