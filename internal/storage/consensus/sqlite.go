@@ -48,15 +48,13 @@ type write struct {
 	err   error
 }
 
-var useFdatasync = sync.OnceFunc(func() { sqlite.Fdatasync(true) })
-
 // OpenSQLite opens the database in a file. Unless readOnly, it creates it if need be.
 func OpenSQLite(ctx context.Context, path string, readOnly bool) (*SQLite, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	useFdatasync()
+	_, _ = sqlite.Fdatasync(true) // Where there is none, commits use fsync.
 	query := url.Values{"_pragma": {"busy_timeout(10000)", "synchronous(FULL)"}}
 	if readOnly {
 		query.Set("mode", "ro")
@@ -83,6 +81,13 @@ func (s *SQLite) prepare(ctx context.Context) (err error) {
 	}
 	const setup = `PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4194304;`
 	if _, err = s.conn.ExecContext(ctx, setup+schema); err != nil {
+		return err
+	}
+	// A reader that may not write to the folder can open the database only while the log's files exist.
+	if err = s.conn.Raw(func(conn any) error {
+		_, err := conn.(sqlite.FileControl).FileControlPersistWAL("main", 1)
+		return err
+	}); err != nil {
 		return err
 	}
 	for statement, text := range map[**sql.Stmt]string{

@@ -119,6 +119,17 @@ func TestDeleteAndTruncationReturnDisk(t *testing.T) {
 	}
 }
 
+func TestCloseLeavesTheFilesThatAReaderCannotCreate(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	s, err := OpenSQLite(t.Context(), path, false)
+	must(t, err)
+	must(t, s.Append(t.Context(), "a", Entry{Seq: 1}, false))
+	must(t, s.Close())
+	if log, index := sizeOf(t, path+"-wal"), sizeOf(t, path+"-shm"); log != 0 || index == 0 {
+		t.Errorf("the log has %d bytes, and its index %d", log, index)
+	}
+}
+
 func TestReadOnlyWritesNothing(t *testing.T) {
 	_, path := create(t)
 	reader := open(t, path, true)
