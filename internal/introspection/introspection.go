@@ -54,7 +54,7 @@ var views = []view{
 
 	{-120, catalog.MzInternal, "mz_storage_shards", "SELECT id AS object_id, shard_id" + objects + " WHERE shard_id IS NOT NULL"},
 	{-121, catalog.MzInternal, "mz_source_statuses", `SELECT o.id, o.name, o.subtype AS type, s.last_status_change_at,
-		coalesce(s.status, 'created') AS status, s.error, NULL::jsonb AS details` + objects + ` o
+		coalesce(s.status, 'created') AS status, s.error, s.details` + objects + ` o
 		LEFT JOIN mz_internal.mz_source_statuses_raw s ON s.id = o.id WHERE ` + usersSources},
 	{-122, catalog.MzInternal, "mz_source_statistics_raw", "SELECT o.id" + sourceStatistics},
 	{-123, catalog.MzInternal, "mz_source_statistics", "SELECT o.id" + sourceStatistics},

@@ -49,19 +49,17 @@ func (a *acknowledger) offer(b binding) {
 }
 
 func (a *acknowledger) run(ctx context.Context) {
-	defer a.hold.Release()
-	var retry <-chan time.Time
 	for {
 		select {
 		case <-a.news:
-		case <-retry:
 		case <-ctx.Done():
 			return
 		}
-		retry = nil
-		if err := a.send(ctx); err != nil && ctx.Err() == nil {
+		for err := a.send(ctx); err != nil && ctx.Err() == nil; err = a.send(ctx) {
 			a.log.Warn("could not commit offsets upstream", "error", err)
-			retry = time.After(acknowledgeRetry)
+			if !pause(ctx, acknowledgeRetry) {
+				return
+			}
 		}
 	}
 }

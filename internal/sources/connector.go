@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 )
 
 // MaxPiece is the most upstream bytes that one commit takes in.
@@ -61,4 +62,11 @@ type Piece struct {
 	// SnapshotDone is set once all of the snapshot is in this piece or earlier
 	// ones, and Finished once all that there will ever be is.
 	SnapshotDone, Finished bool
+}
+
+// Located is an error that says where upstream it was met.
+func Located(where string, err error) error {
+	located := *sqlerr.From(err)
+	located.Message = where + ": " + located.Message
+	return &located
 }

@@ -37,7 +37,7 @@ var (
 	Counters = catalog.StatisticsRegister(catalog.SourceStatisticsRegister, "mz_source_counters", &Statistics)
 	Statuses = catalog.Register(catalog.SourceStatusesRegister, "mz_source_statuses_raw",
 		catalog.Column{Name: "status", Type: repr.Text}, catalog.Column{Name: "error", Type: repr.Text},
-		catalog.Column{Name: "last_status_change_at", Type: repr.TimestampTz})
+		catalog.Column{Name: "details", Type: repr.JSONB}, catalog.Column{Name: "last_status_change_at", Type: repr.TimestampTz})
 )
 
 // The statuses that a source takes. One that has none stored is "created".

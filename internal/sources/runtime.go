@@ -41,9 +41,9 @@ func Start(ctx context.Context, config Config) (*Runtime, error) {
 		if connects(item) {
 			w := r.newWorker(snapshot, item)
 			if w.state.status != finished {
-				w.state.status, w.state.problem = starting, ""
+				w.state.status = starting
 			}
-			workers, reset.Puts = append(workers, w), append(reset.Puts, w.puts(w.state)...)
+			workers, reset.Puts = append(workers, w), append(reset.Puts, w.state.puts(w.committer, w.members)...)
 		}
 	}
 	if len(workers) > 0 {
@@ -85,8 +85,14 @@ func (r *Runtime) launch(w *worker) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	r.stops[w.item.ID] = stop
-	r.tasks.Go(func() { w.acknowledger.run(ctx) })
-	r.tasks.Go(func() { w.run(ctx) })
+	r.tasks.Go(func() {
+		// The worker's last commit may take the hold again, so it goes after both.
+		defer w.acknowledger.hold.Release()
+		var acknowledging sync.WaitGroup
+		defer acknowledging.Wait()
+		acknowledging.Go(func() { w.acknowledger.run(ctx) })
+		w.run(ctx)
+	})
 }
 
 // Close stops every source, between two pieces.

@@ -1,16 +1,15 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/commit"
-	"github.com/mzlite/mzlite/internal/metrics"
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/datetime"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
@@ -38,16 +37,6 @@ type worker struct {
 	state state
 }
 
-type state struct {
-	position Position
-	// readableFrom is the time of the commit that completed the snapshot, or zero.
-	readableFrom    repr.Time
-	snapshotDone    bool
-	status, problem string
-	// statistics has a row for each member.
-	statistics []metrics.Row
-}
-
 func (r *Runtime) newWorker(snapshot *catalog.Snapshot, item *catalog.Item) *worker {
 	w := &worker{
 		committer: r.Committer, item: item, connector: r.Connect(item.Source), began: time.Now(),
@@ -61,15 +50,8 @@ func (r *Runtime) newWorker(snapshot *catalog.Snapshot, item *catalog.Item) *wor
 	}
 	for _, id := range append([]repr.ID{item.ID}, item.Source.Outputs...) {
 		w.members = append(w.members, r.Set.Get(id))
-		w.state.statistics = append(w.state.statistics, Statistics.Resume(r.Committer.Rows(Counters.ID, id)))
 	}
-	w.state.position.Offsets = offsetsOf(r.Committer.Rows(Bindings.ID, item.ID))
-	for _, row := range r.Committer.Rows(Checkpoints.ID, item.ID) {
-		w.state.position.State, w.state.readableFrom, w.state.snapshotDone = row[0].Bytes, repr.Time(row[1].Word), !row[1].Null
-	}
-	for _, row := range r.Committer.Rows(Statuses.ID, item.ID) {
-		w.state.status, w.state.problem = string(row[0].Bytes), string(row[1].Bytes)
-	}
+	w.state = resume(r.Committer, w.members)
 	w.announce(r.Set.Inputs.Latest())
 	return w
 }
@@ -95,31 +77,37 @@ func (w *worker) run(ctx context.Context) {
 			delay = firstRetry
 		}
 		w.stall(ctx, err)
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
+		if !pause(ctx, delay) {
 			return
 		}
 	}
 }
 
+// pause reports whether it lasted its whole length.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// current is the source as DDL has left it: it may have a new name, or its types new labels.
+func (w *worker) current() *catalog.Item {
+	return cmp.Or(w.committer.Catalog().Item(w.item.ID), w.item)
+}
+
+// stall records why the source cannot go on, and fails the reads that wait for its snapshot.
 func (w *worker) stall(ctx context.Context, cause error) {
 	next := w.state.stalledBy(cause)
-	if w.state.status != stalled || w.state.problem != next.problem {
-		if err := w.commit(ctx, next, nil); err != nil && ctx.Err() == nil {
-			w.log.Warn("could not store the source's status", "status", next.problem, "error", err)
-		}
+	if err := w.commit(ctx, next, nil); err != nil && ctx.Err() == nil {
+		w.log.Warn("could not store the source's status", "status", next.problem.Message, "error", err)
 	}
-	failure := *sqlerr.From(cause)
-	failure.Message, failure.Position = "source \""+w.item.Name+"\" is stalled: "+failure.Message, 0
+	failure := next.problem
+	failure.Message = "source \"" + w.current().Name + "\" is stalled: " + failure.Message
 	for _, member := range w.members {
 		member.Stall(&failure)
 	}
-}
-
-func (s state) stalledBy(cause error) state {
-	s.status, s.problem = stalled, strings.ToValidUTF8(strings.ReplaceAll(cause.Error(), "\x00", ""), "\uFFFD")
-	return s
 }
 
 // ingest reads from the durable position until the source is finished or fails.
@@ -127,7 +115,7 @@ func (w *worker) ingest(ctx context.Context) (err error) {
 	defer sqlerr.Recover(&err, w.log)
 	var decoder format.Decoder
 	if w.item.Source.Format != nil {
-		if decoder, err = format.NewDecoder(w.item.Source.Format, w.item.Types()); err != nil {
+		if decoder, err = format.NewDecoder(w.item.Source.Format, w.current().Types()); err != nil {
 			return err
 		}
 	}
@@ -175,22 +163,15 @@ func (w *worker) take(ctx context.Context, piece *Piece, decoder format.Decoder)
 
 	next := w.advanced(piece, records, messages+records, bad == nil, writes)
 	if bad != nil {
-		located := *sqlerr.From(bad)
-		located.Message = piece.Where(records) + ": " + located.Message
-		bad, next = &located, next.stalledBy(&located)
-		if records == 0 && w.state.status == stalled && w.state.problem == next.problem {
-			return bad
-		}
-	}
-	if err := w.commit(ctx, next, writes); err != nil {
-		return err
-	}
-	if bad == nil {
+		bad = Located(piece.Where(records), bad)
+		next = next.stalledBy(bad)
+	} else {
+		// Whoever sees that the source runs again must not get its old error.
 		for _, member := range w.members {
 			member.Stall(nil)
 		}
 	}
-	return bad
+	return cmp.Or(w.commit(ctx, next, writes), bad)
 }
 
 // advanced is the state once the first records of a piece, or the whole of it, are in.
@@ -198,13 +179,14 @@ func (w *worker) advanced(piece *Piece, records, messages int, whole bool, write
 	next := w.state
 	var bytes int64
 	next.position, bytes = piece.After(records)
-	next.snapshotDone = w.state.snapshotDone || whole && piece.SnapshotDone
-	next.status, next.problem = running, ""
+	total := next.position.Offsets.Total()
+	// A bad record that came after the snapshot does not keep it from being whole.
+	next.snapshotDone = w.state.snapshotDone || piece.SnapshotDone && (whole || total >= piece.Snapshot)
+	next.status, next.problem = running, sqlerr.Error{}
 	if whole && piece.Finished {
 		next.status = finished
 	}
 
-	total := next.position.Offsets.Total()
 	next.statistics = slices.Clone(w.state.statistics)
 	for i, row := range next.statistics {
 		if i == 0 {
@@ -232,7 +214,10 @@ func (w *worker) advanced(piece *Piece, records, messages int, whole bool, write
 
 func (w *worker) commit(ctx context.Context, next state, writes []commit.Write) error {
 	writes = slices.DeleteFunc(slices.Clone(writes), func(w commit.Write) bool { return w.Draft.Len() == 0 })
-	at, err := w.committer.Commit(ctx, &commit.Txn{Writes: writes, Puts: w.puts(next)})
+	if len(writes) == 0 && next.equal(w.state) {
+		return nil
+	}
+	at, err := w.committer.Commit(ctx, &commit.Txn{Writes: writes, Puts: next.puts(w.committer, w.members)})
 	if err != nil {
 		return err
 	}
@@ -240,37 +225,9 @@ func (w *worker) commit(ctx context.Context, next state, writes []commit.Write) 
 		next.readableFrom = at
 	}
 	if next.status == stalled && next.problem != w.state.problem {
-		w.log.Warn("the source is stalled", "error", next.problem)
+		w.log.Warn("the source is stalled", "error", next.problem.Message)
 	}
 	w.state = next
 	w.announce(at)
 	return nil
-}
-
-// puts is what makes a state durable.
-func (w *worker) puts(s state) []commit.Put {
-	puts := []commit.Put{
-		{Register: Bindings.ID, Object: w.item.ID, Rows: func(repr.Time) [][]repr.Datum { return s.position.Offsets.rows() }},
-		{Register: Checkpoints.ID, Object: w.item.ID, Rows: func(at repr.Time) [][]repr.Datum {
-			if s.readableFrom != 0 {
-				at = s.readableFrom
-			}
-			readable := repr.Null
-			if s.snapshotDone {
-				readable = repr.IntDatum(int64(at))
-			}
-			return [][]repr.Datum{{{Bytes: s.position.State}, readable}}
-		}},
-	}
-	status := []repr.Datum{repr.TextDatum(s.status), repr.Null, repr.TimestampDatum(time.Now())}
-	if s.problem != "" {
-		status[1] = repr.TextDatum(s.problem)
-	}
-	for i, member := range w.members {
-		puts = append(puts, commit.PutRow(Counters.ID, member.ID, s.statistics[i]...))
-		if stored := w.committer.Rows(Statuses.ID, member.ID); len(stored) == 0 || !slices.EqualFunc(stored[0][:2], status[:2], repr.Datum.Identical) {
-			puts = append(puts, commit.PutRow(Statuses.ID, member.ID, status...))
-		}
-	}
-	return puts
 }

@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -48,17 +49,17 @@ func (e *editor) defineFile(item *catalog.Item, s *ast.CreateSource, path string
 		return sqlerr.New(sqlerr.SyntaxError, "a file source takes FORMAT JSON, TEXT or CSV, and has no subsources")
 	}
 	source := item.Source
-	source.File, source.Format = &catalog.FileSource{}, &catalog.Format{Name: s.Format, Header: s.Header, Zone: e.Bind.Style.Zone.String()}
+	source.File, source.Format = &catalog.FileSource{}, &catalog.Format{Name: strings.Clone(s.Format), Header: s.Header, Zone: e.Bind.Style.Zone.String()}
 	for _, option := range s.Options {
 		var ok bool
 		if source.File.Tail, ok = option.Bool(); !ok {
 			return invalidOption(option, "true or false")
 		}
 	}
-	if source.File.Path, err = e.Files.Relative(path); err != nil {
+	if source.File.Path, err = e.Files.Relative(strings.Clone(path)); err != nil {
 		return err
 	}
-	header, err := e.Files.Header(source)
+	first, err := e.Files.First(source)
 	if err != nil {
 		return err
 	}
@@ -66,10 +67,10 @@ func (e *editor) defineFile(item *catalog.Item, s *ast.CreateSource, path string
 		return err
 	}
 	if s.Format == format.CSV {
-		return e.defineCSV(item, header)
+		return e.defineCSV(item, first)
 	}
 	// A list of names alone renames the format's one column.
-	typed := len(s.Columns) > 0 && s.Columns[0].Type != nil
+	typed := slices.ContainsFunc(s.Columns, func(c ast.TypedName) bool { return c.Type != nil })
 	whole := map[string]repr.Field{format.JSON: {Name: "data", Type: repr.JSONB}, format.Text: {Name: "text", Type: repr.Text}}[s.Format]
 	switch {
 	case s.Format == format.JSON && typed:
@@ -79,6 +80,9 @@ func (e *editor) defineFile(item *catalog.Item, s *ast.CreateSource, path string
 			WithHint("To fill columns from JSON fields, give each a type.")
 	case !typed:
 		item.Columns, err = renamed([]repr.Field{whole}, s.Columns)
+	}
+	if doubt := format.Doubt(source.Format, first); doubt != "" {
+		e.notice(sqlerr.SuccessfulCompletion, "%s", doubt)
 	}
 	return err
 }
@@ -113,30 +117,24 @@ func renamed(fields []repr.Field, listed []ast.TypedName) ([]catalog.Column, err
 	return columnsOf(fields, names)
 }
 
-func (e *editor) defineCSV(item *catalog.Item, header []byte) error {
-	var headings []string
-	var err error
-	if header != nil {
-		if headings, err = format.Headings(header); err != nil {
-			return err
-		}
-	}
+func (e *editor) defineCSV(item *catalog.Item, first []byte) error {
 	f := item.Source.Format
-	if len(item.Columns) > 0 {
-		if f.Fields = item.Names(item.Visible()); header == nil {
+	f.Fields = item.Names(item.Visible())
+	if !f.Header || first == nil {
+		if len(f.Fields) > 0 {
 			return nil
 		}
-		_, byName, err := format.Match(f.Fields, headings)
-		if err == nil && !byName {
-			e.notice(sqlerr.SuccessfulCompletion, "the header names other columns, so its fields are taken in order: %s", strings.Join(headings, ", "))
-		}
-		return err
-	}
-	if header == nil {
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "a CSV source takes its columns from a list or a header, and has neither").
 			WithHint("List the columns after the source's name or, once the file has a header, say FORMAT CSV WITH HEADER.")
 	}
-	for i, heading := range headings {
+	layout, err := format.Match(f.Fields, first)
+	if err == nil && !layout.ByName {
+		e.notice(sqlerr.SuccessfulCompletion, "the header names other columns, so its fields are taken in order: %s", strings.Join(layout.Headings, ", "))
+	}
+	if err != nil || len(f.Fields) > 0 {
+		return err
+	}
+	for i, heading := range layout.Headings {
 		name := cmp.Or(strings.ToValidUTF8(heading[:min(len(heading), maxNameLength)], ""), "column"+strconv.Itoa(i+1))
 		item.Columns = append(item.Columns, catalog.Column{Name: name, Type: repr.Text})
 	}
@@ -145,9 +143,11 @@ func (e *editor) defineCSV(item *catalog.Item, header []byte) error {
 }
 
 func (e *editor) defineGenerator(item *catalog.Item, s *ast.CreateSource, name string) (err error) {
-	kind := generator.Kinds[name]
+	kind, known := generator.Kinds[name]
 	several := len(kind.Outputs) > 1
 	switch {
+	case !known:
+		return sqlerr.Unsupported("LOAD GENERATOR " + strings.ToUpper(name))
 	case s.Format != "":
 		return sqlerr.New(sqlerr.SyntaxError, "a load generator takes no FORMAT")
 	case several && (!s.ForAllTables || len(s.Columns) > 0):
@@ -188,7 +188,7 @@ func generatorConfig(name string, options []ast.Option) (*catalog.GeneratorSourc
 	if err := onlyOptions(options, known...); err != nil {
 		return nil, err
 	}
-	config := &catalog.GeneratorSource{Name: name, Tick: time.Second}
+	config := &catalog.GeneratorSource{Name: strings.Clone(name), Tick: time.Second}
 	for _, option := range options {
 		if option.Name == cardinality {
 			var err error

@@ -18,8 +18,9 @@ import (
 // Folder is where SQL may name files: inside one folder, symbolic links
 // included, but not in the data folder, and not hidden ones.
 type Folder struct {
-	// given is the folder as it was named, and root and data are real paths.
-	given, root, data string
+	// given is the folder as it was named, and root is its real path.
+	given, root string
+	data        fs.FileInfo
 }
 
 // NewFolder checks that both folders exist.
@@ -32,10 +33,7 @@ func NewFolder(files, data string) (*Folder, error) {
 	if f.root, err = filepath.EvalSymlinks(f.given); err != nil {
 		return nil, err
 	}
-	if data, err = filepath.Abs(data); err != nil {
-		return nil, err
-	}
-	f.data, err = filepath.EvalSymlinks(data)
+	f.data, err = os.Stat(data)
 	return f, err
 }
 
@@ -64,13 +62,22 @@ func (f *Folder) Relative(name string) (string, error) {
 	return "", denied(name, "it is outside the files folder")
 }
 
+// inData goes by the folders' identity, since a file system may give one several spellings.
+func (f *Folder) inData(path string) bool {
+	for child := ""; path != child; child, path = path, filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, f.data) {
+			return true
+		}
+	}
+	return false
+}
+
 func (f *Folder) permit(name, path string) error {
 	relative, inside := within(f.root, path)
-	_, inData := within(f.data, path)
 	switch {
 	case !inside:
 		return denied(name, "it leads outside the files folder")
-	case inData:
+	case f.inData(path):
 		return denied(name, "it is inside the data folder")
 	case relative != "." && strings.Contains(string(filepath.Separator)+relative, string(filepath.Separator)+"."):
 		return denied(name, "it is hidden")
@@ -78,13 +85,30 @@ func (f *Folder) permit(name, path string) error {
 	return nil
 }
 
+// resolve is the real path of a file that may be read.
+func (f *Folder) resolve(name string) (string, error) {
+	named := filepath.Join(f.root, name)
+	path, missing := filepath.EvalSymlinks(named)
+	// What is there of a path is judged first, so that no error tells what exists in a forbidden folder.
+	for err := missing; err != nil && len(named) > len(f.root); {
+		named = filepath.Dir(named)
+		path, err = filepath.EvalSymlinks(named)
+	}
+	if path != "" {
+		if err := f.permit(name, path); err != nil {
+			return "", err
+		}
+	}
+	if missing != nil {
+		return "", failure(name, missing)
+	}
+	return path, nil
+}
+
 // Open opens a regular file by a name that Relative gave.
 func (f *Folder) Open(name string) (*os.File, error) {
-	path, err := filepath.EvalSymlinks(filepath.Join(f.root, name))
+	path, err := f.resolve(name)
 	if err != nil {
-		return nil, failure(name, err)
-	}
-	if err := f.permit(name, path); err != nil {
 		return nil, err
 	}
 	// The root holds even if a link is changed just now, and a pipe must not block the open.

@@ -22,12 +22,14 @@ import (
 const (
 	// usualPiece is small enough for views to work on one piece while the next is read.
 	usualPiece = sources.MaxPiece / 2
+	// maxFrames bounds the memory of a piece whose lines are very short.
+	maxFrames = 1 << 18
+	// firstLook is how much is read to find the first record.
+	firstLook = 64 << 10
 	// A followed file is looked at often while it grows, and less so at rest.
 	firstPoll = 5 * time.Millisecond
 	lastPoll  = 100 * time.Millisecond
 )
-
-var byteOrderMark = []byte("\xef\xbb\xbf")
 
 // Connector reads the file that a source names.
 func (f *Folder) Connector(source *catalog.Source) sources.Connector {
@@ -40,21 +42,20 @@ func (f *Folder) Connector(source *catalog.Source) sources.Connector {
 	}}
 }
 
-// Header checks that a source's file can be read and, if its format has one,
-// returns the first record. That is nil if the file has none yet.
-func (f *Folder) Header(source *catalog.Source) ([]byte, error) {
+// First checks that a source's file can be read, and returns its first record
+// that is not empty, or nil if it has none yet.
+func (f *Folder) First(source *catalog.Source) ([]byte, error) {
 	file, err := f.Open(source.File.Path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
-	if err != nil || !source.Format.Header {
-		return nil, err
+	if err != nil {
+		return nil, failure(source.File.Path, err)
 	}
-	r := &reader{source: source}
-	err = r.findHeader(file, info.Size())
-	return r.header, err
+	record, _, _, err := (&reader{source: source}).first(file, info.Size())
+	return record, err
 }
 
 type reader struct {
@@ -100,7 +101,7 @@ func (r *reader) Next(ctx context.Context) (*sources.Piece, error) {
 			return nil, err
 		}
 	}
-	data, frames, err := r.read(file, r.offset, info.Size(), usualPiece)
+	data, frames, err := r.read(file, r.offset, r.mark.Lines, info.Size(), usualPiece)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +128,9 @@ func (r *reader) awaitChange(ctx context.Context) error {
 }
 
 // read takes about want bytes, or more to finish one record, and frames them.
-func (r *reader) read(file *os.File, offset, size int64, want int) ([]byte, []format.Frame, error) {
+// It starts at an offset, which some lines come before.
+func (r *reader) read(file *os.File, offset, lines, size int64, want int) ([]byte, []format.Frame, error) {
+	name := r.source.File.Path
 	for ; ; want = sources.MaxPiece {
 		n := int(min(int64(want), size-offset))
 		if cap(r.buffer) < n || cap(r.buffer) > 16*n {
@@ -135,43 +138,64 @@ func (r *reader) read(file *os.File, offset, size int64, want int) ([]byte, []fo
 		}
 		data, atEnd := r.buffer[:n], offset+int64(n) == size
 		if _, err := file.ReadAt(data, offset); errors.Is(err, io.EOF) {
-			return nil, nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "file %q has shrunk while it was read", r.source.File.Path)
+			return nil, nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "file %q has shrunk while it was read", name)
 		} else if err != nil {
-			return nil, nil, failure(r.source.File.Path, err)
+			return nil, nil, failure(name, err)
 		}
-		skipped := 0
-		if offset == 0 && bytes.HasPrefix(data, byteOrderMark) {
-			skipped = len(byteOrderMark)
+		framer := format.NewFramer(r.source.Format, data, atEnd && !r.source.File.Tail)
+		if offset == 0 {
+			if err := framer.Begin(); err != nil {
+				return nil, nil, sources.Located(r.where(1), err)
+			}
 		}
-		frames := make([]format.Frame, 0, bytes.Count(data, []byte{'\n'})+1)
-		framer := format.NewFramer(r.source.Format, data[skipped:], atEnd && !r.source.File.Tail)
+		frames := make([]format.Frame, 0, min(bytes.Count(data, []byte{'\n'})+1, maxFrames))
 		for frame, ok := framer.Next(); ok; frame, ok = framer.Next() {
-			frame.Start, frame.End, frame.Next = frame.Start+skipped, frame.End+skipped, frame.Next+skipped
-			frames = append(frames, frame)
+			if frames = append(frames, frame); len(frames) == maxFrames {
+				return data[:frame.Next], frames, nil
+			}
 		}
 		switch {
 		case len(frames) > 0 || atEnd:
 			return data, frames, nil
 		case want == sources.MaxPiece:
-			return nil, nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "%s: the record is longer than %d bytes", r.where(1), want).
+			return nil, nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "%s: the record is longer than %d bytes", r.where(lines+1), want).
 				WithHint("Check the line's quotes, and that it ends.")
 		}
 	}
 }
 
-func (r *reader) findHeader(file *os.File, size int64) error {
-	data, frames, err := r.read(file, 0, size, 64<<10)
-	for _, frame := range frames {
-		if frame.End > frame.Start {
-			r.header, r.headerEnd = bytes.Clone(data[frame.Start:frame.End]), int64(frame.Next)
-			break
+// first finds the first record that is not empty, its line, and the offset after it.
+func (r *reader) first(file *os.File, size int64) (record []byte, line, end int64, err error) {
+	for offset, lines := int64(0), int64(0); ; {
+		data, frames, err := r.read(file, offset, lines, size, firstLook)
+		if len(frames) == 0 {
+			return nil, 0, 0, err
 		}
+		for _, frame := range frames {
+			if frame.End > frame.Start && !frame.Blank {
+				return bytes.Clone(data[frame.Start:frame.End]), lines + 1, offset + int64(frame.Next), nil
+			}
+			lines += int64(frame.Lines)
+		}
+		offset += int64(frames[len(frames)-1].Next)
 	}
-	return err
+}
+
+// findHeader refuses a header that does not fit before it counts as read, so that it can be mended.
+func (r *reader) findHeader(file *os.File, size int64) error {
+	header, line, end, err := r.first(file, size)
+	if header == nil {
+		return err
+	}
+	if _, err := format.Match(r.source.Format.Fields, header); err != nil {
+		return sources.Located(r.where(line), err)
+	}
+	r.header, r.headerEnd = header, end
+	return nil
 }
 
 func (r *reader) where(line int64) string {
-	return fmt.Sprintf("line %d of %q", r.mark.Lines+line, r.source.File.Path)
+	return fmt.Sprintf("line %d of %q", line, r.source.File.Path)
 }
 
 // piece describes the records among the frames, and moves the reader past them all.
@@ -212,7 +236,7 @@ func (r *reader) piece(data []byte, frames []format.Frame, before edges, size in
 		},
 		Where: func(i int) string {
 			_, lines := upTo(i)
-			return start.where(lines + 1)
+			return start.where(start.mark.Lines + lines + 1)
 		},
 	}
 }

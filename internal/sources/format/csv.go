@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -35,28 +36,22 @@ func inOrder(n int) []int {
 
 func (d *csvDecoder) Decode(header []byte, records repr.Vector) (repr.Batch, error) {
 	if d.fields == nil {
-		headings, err := Headings(header)
-		if err == nil {
-			d.width = len(headings)
-			d.fields, _, err = Match(d.names, headings)
-		}
+		layout, err := Match(d.names, header)
 		if err != nil {
 			return repr.Batch{}, err
 		}
+		d.fields, d.width = layout.fields, len(layout.Headings)
 	}
 	return d.each(records, func(record []byte, cols []repr.Vector) error {
 		fields, err := split(d.splitter, record)
-		if err != nil {
-			return err
-		}
-		if len(fields) != d.width {
-			return sqlerr.New(sqlerr.BadCopyFileFormat, "expected %d fields separated by commas, but found %d", d.width, len(fields))
+		if err != nil || len(fields) != d.width || hasStrayQuote(record) {
+			return misfit(record, fields, d.width, err)
 		}
 		for c, field := range d.fields {
 			// As in COPY, nothing between the commas is NULL, and "" is the empty string.
 			if f := fields[field]; len(f.Text) == 0 && !f.Quoted {
 				cols[c].AppendNull()
-			} else if err := d.types[c].ParseText(&cols[c], f.Text, d.style); err != nil {
+			} else if err := d.parse(c, &cols[c], f.Text); err != nil {
 				return d.blame(c, err)
 			}
 		}
@@ -72,43 +67,85 @@ func split(splitter *csv.Splitter, record []byte) ([]csv.Field, error) {
 	return split.Fields, err
 }
 
-// Headings is the names in a CSV header, without the spaces around them.
-func Headings(header []byte) ([]string, error) {
-	if err := repr.CheckText(header); err != nil {
-		return nil, err
+// beginsField reports whether a field begins after the first part of a record, spaces aside.
+func beginsField(before []byte) bool {
+	before = bytes.TrimRight(before, " ")
+	return len(before) == 0 || before[len(before)-1] == ','
+}
+
+// hasStrayQuote finds a quote that is not around a whole field, which the splitter would drop.
+func hasStrayQuote(record []byte) bool {
+	for at, inside := 0, false; ; inside = !inside {
+		i := bytes.IndexByte(record[at:], '"')
+		if i < 0 {
+			return false
+		}
+		before, after := record[:at+i], record[at+i+1:]
+		if inside {
+			if rest := bytes.TrimLeft(after, " "); len(rest) > 0 && rest[0] != ',' && after[0] != '"' {
+				return true
+			}
+		} else if (i > 0 || at == 0) && !beginsField(before) {
+			return true
+		}
+		at += i + 1
 	}
-	fields, err := split(csv.NewSplitter(csv.Standard), header)
-	headings := make([]string, len(fields))
-	for i, field := range fields {
-		headings[i] = strings.TrimSpace(string(field.Text))
-	}
-	return headings, err
+}
+
+// Layout is how a CSV header fills a source's columns.
+type Layout struct {
+	// Headings are the header's names, without the spaces around them.
+	Headings []string
+	// ByName is false if the fields are taken in order.
+	ByName bool
+	fields []int
 }
 
 // Match finds the field for each column: by name if every column has a heading,
-// and otherwise by position, provided that no heading contradicts that.
-func Match(names, headings []string) (fields []int, byName bool, err error) {
+// and otherwise by position, provided that no heading contradicts that. With no
+// names, it only reads the header.
+func Match(names []string, header []byte) (Layout, error) {
+	headings, err := headingsOf(header, len(names))
+	if err != nil {
+		return Layout{}, err
+	}
+	var fields []int
 	missing, moved := "", false
 	for c, name := range names {
 		field := slices.Index(headings, name)
 		if field < 0 {
-			field = slices.IndexFunc(headings, func(heading string) bool { return strings.EqualFold(heading, name) })
+			field = slices.IndexFunc(headings, func(heading string) bool { return standsFor(heading, name, names) })
 		}
 		if field < 0 && missing == "" {
 			missing = name
 		}
 		if field >= 0 && slices.Contains(headings[field+1:], headings[field]) {
-			return nil, false, sqlerr.New(sqlerr.BadCopyFileFormat, "the header names %q more than once", name)
+			return Layout{}, sqlerr.New(sqlerr.BadCopyFileFormat, "the header names %q more than once", name)
 		}
 		fields, moved = append(fields, field), moved || field >= 0 && field != c
 	}
 	switch {
 	case missing == "":
-		return fields, true, nil
+		return Layout{headings, true, fields}, nil
 	case len(headings) == len(names) && !moved:
-		return inOrder(len(names)), false, nil
+		return Layout{headings, false, inOrder(len(names))}, nil
 	}
-	return nil, false, sqlerr.New(sqlerr.BadCopyFileFormat, "the header has no column %q", missing).
-		WithDetail("Split at its commas, the header is %q.", headings).
-		WithHint("List columns that the header names, or one for each of its fields, in order.")
+	return Layout{}, sqlerr.New(sqlerr.BadCopyFileFormat, "the header has no column %q", missing).
+		WithDetail("Split at its commas, the header is %.80q.", headings[:min(len(headings), 50)]).
+		WithHint("List columns that the header names, or one for each of its fields, in order. %s", titleHint)
+}
+
+func headingsOf(header []byte, listed int) ([]string, error) {
+	if err := repr.CheckText(header); err != nil {
+		return nil, err
+	}
+	fields, err := split(csv.NewSplitter(csv.Standard), header)
+	if err != nil {
+		return nil, err
+	}
+	headings := make([]string, len(fields))
+	for i, field := range fields {
+		headings[i] = strings.TrimSpace(string(field.Text))
+	}
+	return headings, checkHeader(header, headings, listed)
 }

@@ -5,6 +5,8 @@ package format
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/repr"
@@ -68,6 +70,19 @@ func (c *columns) each(records repr.Vector, decode func(record []byte, cols []re
 	return b, nil
 }
 
+// parse appends a value to a column.
+func (c *columns) parse(column int, out *repr.Vector, text []byte) error {
+	if err := checkDate(c.types[column], text); err != nil {
+		return err
+	}
+	return c.types[column].ParseText(out, text, c.style)
+}
+
+// standsFor reports whether a heading or key is a column's name in another case, and no other column's.
+func standsFor(label, name string, names []string) bool {
+	return strings.EqualFold(label, name) && !slices.Contains(names, label)
+}
+
 func (c *columns) blame(column int, err error) error {
 	blamed := *sqlerr.From(err)
 	blamed.Message = fmt.Sprintf("column %q: %s", c.names[column], blamed.Message)
@@ -79,6 +94,6 @@ type wholeDecoder struct{ columns }
 
 func (d wholeDecoder) Decode(_ []byte, records repr.Vector) (repr.Batch, error) {
 	return d.each(records, func(record []byte, cols []repr.Vector) error {
-		return d.types[0].ParseText(&cols[0], record, d.style)
+		return explainJSON(d.types[0], record, d.parse(0, &cols[0], record))
 	})
 }

@@ -22,7 +22,8 @@ type Framer struct {
 	format *catalog.Format
 	data   []byte
 	atEnd  bool
-	at     int
+	// at is where the next frame begins, and mark where the byte order mark ends.
+	at, mark int
 	// The next line feed, carriage return and quote, so that each is searched for once.
 	feed, carriage, quote int
 }
@@ -31,6 +32,13 @@ type Framer struct {
 // follow, and the last record needs no line end.
 func NewFramer(f *catalog.Format, data []byte, atEnd bool) *Framer {
 	return &Framer{format: f, data: data, atEnd: atEnd, feed: -1, carriage: -1, quote: -1}
+}
+
+// Begin says that the data is the start of its stream. A byte order mark is
+// then a blank frame, and a stream that is not lines of UTF-8 is refused.
+func (f *Framer) Begin() error {
+	f.mark = len(f.data) - len(bytes.TrimPrefix(f.data, []byte("\xef\xbb\xbf")))
+	return checkStart(f.format, f.data)
 }
 
 func (f *Framer) find(found *int, b byte, from int) int {
@@ -46,6 +54,10 @@ func (f *Framer) find(found *int, b byte, from int) int {
 
 // Next returns the next whole record, if there is one.
 func (f *Framer) Next() (Frame, bool) {
+	if f.at < f.mark {
+		f.at = f.mark
+		return Frame{Start: f.at, End: f.at, Next: f.at, Blank: true}, true
+	}
 	frame := Frame{Start: f.at, Lines: 1}
 	if f.at == len(f.data) {
 		return frame, false
@@ -76,13 +88,18 @@ func (f *Framer) Next() (Frame, bool) {
 	return frame, true
 }
 
-// csvEnd finds the first line end outside quotes. A doubled quote closes and opens again.
+// csvEnd finds the first line end outside quotes. A doubled quote closes and opens
+// again. One in the middle of a field opens nothing, or it would swallow lines.
 func (f *Framer) csvEnd(frame *Frame) int {
-	for from := f.at; ; {
+	for from, quoted := f.at, false; ; {
 		end := min(f.find(&f.feed, '\n', from), f.find(&f.carriage, '\r', from))
 		open := f.find(&f.quote, '"', from)
 		if open >= end {
 			return end
+		}
+		if (!quoted || open > from) && !beginsField(f.data[f.at:open]) {
+			from, quoted = open+1, false
+			continue
 		}
 		closed := f.find(&f.quote, '"', open+1)
 		if closed == len(f.data) {
@@ -91,6 +108,6 @@ func (f *Framer) csvEnd(frame *Frame) int {
 		if end < closed {
 			frame.Lines += bytes.Count(f.data[open:closed], []byte{'\n'})
 		}
-		from = closed + 1
+		from, quoted = closed+1, true
 	}
 }

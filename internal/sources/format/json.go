@@ -24,14 +24,15 @@ func (d *fieldsDecoder) Decode(_ []byte, records repr.Vector) (repr.Batch, error
 	}
 	return d.each(records, func(record []byte, cols []repr.Vector) (err error) {
 		if d.document, err = d.parser.Parse(d.document[:0], record); err != nil {
-			return err
+			return explainJSON(repr.JSONB, record, err)
 		}
 		object := jsonb.Value(d.document)
 		if object.Kind() != jsonb.Object {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "expected a JSON object, but found a value of type %s", object.Kind())
+			return sqlerr.New(sqlerr.InvalidParameterValue, "expected a JSON object, but found a value of type %s", object.Kind()).
+				WithHint(linesHint)
 		}
 		for c, key := range d.keys {
-			if err := json.AppendAs(&cols[c], d.types[c], field(object, key), d.style); err != nil {
+			if err := d.fill(c, &cols[c], field(object, key, d.names)); err != nil {
 				return d.blame(c, err)
 			}
 		}
@@ -39,12 +40,21 @@ func (d *fieldsDecoder) Decode(_ []byte, records repr.Vector) (repr.Batch, error
 	})
 }
 
-func field(object jsonb.Value, key []byte) jsonb.Value {
+func (d *fieldsDecoder) fill(column int, out *repr.Vector, value jsonb.Value) error {
+	if value != nil && value.Kind() == jsonb.String {
+		if err := checkDate(d.types[column], value.Unquoted()); err != nil {
+			return err
+		}
+	}
+	return json.AppendAs(out, d.types[column], value, d.style)
+}
+
+func field(object jsonb.Value, key []byte, names []string) jsonb.Value {
 	if value := object.Field(key); value != nil {
 		return value
 	}
-	for name, value := range object.Fields() {
-		if bytes.EqualFold(name, key) {
+	for label, value := range object.Fields() {
+		if bytes.EqualFold(label, key) && standsFor(string(label), string(key), names) {
 			return value
 		}
 	}
