@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mzlite/mzlite/internal/expr/plan"
+	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 	"github.com/mzlite/mzlite/internal/sql/ast"
 )
@@ -111,6 +112,10 @@ func (b *binder) bindCTE(c *cte) {
 		r = b.query(q)
 	}
 	c.shape(r)
+	if c.Materialized == ast.MaterializeAlways {
+		// OFFSET 0 keeps the readers' conditions out.
+		c.result.node = &plan.TopK{Input: c.result.node, Offset: integer(repr.Int8, 0)}
+	}
 	b.level, w.active, w.done, c.state = outer, waiting, append(w.done, c), bound
 }
 
