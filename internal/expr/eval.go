@@ -57,7 +57,8 @@ func evaluateSome(node evaluate, f *frame, rows []int32) (repr.Vector, []Failure
 
 // Compile prepares e for batches whose columns are input.
 func Compile(e Expr, input []*Column, env *Env) *Evaluator {
-	return &Evaluator{compile(e, input, env)}
+	c := compiler{env: env}
+	return &Evaluator{c.varying(c.compile(e, input))}
 }
 
 // Eval computes the expression for n rows. The failures are in order of row,
@@ -86,31 +87,74 @@ func Scalar(e Expr, env *Env) (repr.Datum, error) {
 	return values.Datum(0), nil
 }
 
-func compile(e Expr, input []*Column, env *Env) evaluate {
+// keptConstants is how many constants of one expression stay repeated between batches.
+const keptConstants = 64
+
+type compiler struct {
+	env       *Env
+	constants int
+}
+
+// A compiled node is fixed if it has one value for all rows.
+type compiled struct {
+	evaluate
+	t     *repr.Type
+	fixed bool
+}
+
+func (c *compiler) compile(e Expr, input []*Column) compiled {
 	switch e := e.(type) {
 	case *Column:
 		slot := slices.Index(input, e)
 		if slot < 0 {
 			panic(fmt.Sprintf("column %q is not among the inputs", e.Name))
 		}
-		return func(f *frame) (repr.Vector, []Failure) { return f.column(slot), nil }
-	case *Const:
-		return constant(e.T, e.Value)
-	case *Param:
-		return constant(e.T, env.Params[e.Index])
+		return compiled{evaluate: func(f *frame) (repr.Vector, []Failure) { return f.column(slot), nil }}
+	case *Const, *Param:
+		t, value := e.Type(), c.valueOf(e)
+		return compiled{func(f *frame) (repr.Vector, []Failure) { return repr.Repeat(t, value, f.n), nil }, t, true}
 	case *With:
-		return with(compile(e.Value, input, env), len(input), compile(e.Body, append(slices.Clip(input), e.Name), env))
+		value, body := c.compile(e.Value, input), c.compile(e.Body, append(slices.Clip(input), e.Name))
+		return compiled{evaluate: with(c.varying(value), len(input), c.varying(body))}
 	}
-	operands := make([]evaluate, len(e.Operands()))
-	for i, operand := range e.Operands() {
-		operands[i] = compile(operand, input, env)
+	operands, fixed := e.Operands(), true
+	if call, ok := e.(*Call); ok {
+		if fixed = call.Func.Volatility != Volatile; call.Func.TakesList {
+			operands = operands[:1]
+		}
 	}
+	parts := make([]compiled, len(operands))
+	for i, operand := range operands {
+		parts[i] = c.compile(operand, input)
+		fixed = fixed && parts[i].fixed
+	}
+	nodes := make([]evaluate, len(parts))
+	for i, part := range parts {
+		if nodes[i] = part.evaluate; !fixed {
+			nodes[i] = c.varying(part)
+		}
+	}
+	return compiled{c.combine(e, nodes), e.Type(), fixed}
+}
+
+func (c *compiler) valueOf(e Expr) repr.Datum {
+	if param, ok := e.(*Param); ok {
+		return c.env.Params[param.Index]
+	}
+	return e.(*Const).Value
+}
+
+func (c *compiler) combine(e Expr, operands []evaluate) evaluate {
 	switch e := e.(type) {
 	case *Call:
 		if e.Func.Relabels {
 			return operands[0]
 		}
-		return call(e, operands, e.Func.Eval(&Site{Env: env, Args: Types(e.Args), Result: e.T}))
+		site := &Site{Env: c.env, Args: Types(e.Args), Result: e.T}
+		for _, listed := range e.Args[len(operands):] {
+			site.List = append(site.List, c.valueOf(listed))
+		}
+		return call(e, operands, e.Func.Eval(site))
 	case *Logic:
 		return connective(repr.BoolDatum(e.Or).Word, operands)
 	case *Case:
@@ -121,14 +165,41 @@ func compile(e Expr, input []*Column, env *Env) evaluate {
 	panic(fmt.Sprintf("cannot evaluate a %T", e))
 }
 
-func constant(t *repr.Type, value repr.Datum) evaluate {
-	repeated := repr.Vector{Varlen: t.Varlen()}
-	return func(f *frame) (repr.Vector, []Failure) {
-		if repeated.Len() < f.n {
-			repeated = repr.Repeat(t, value, f.n)
-		}
-		return repeated.Slice(0, f.n), nil
+// varying readies a node for many rows. A fixed one is computed once, when a row first needs it.
+func (c *compiler) varying(node compiled) evaluate {
+	if !node.fixed {
+		return node.evaluate
 	}
+	c.constants++
+	return (&constant{node: node, keeps: c.constants <= keptConstants}).evaluate
+}
+
+type constant struct {
+	node  compiled
+	keeps bool
+	// known has the value at least once, after the first row.
+	known  repr.Vector
+	failed []Failure
+}
+
+func (k *constant) evaluate(f *frame) (repr.Vector, []Failure) {
+	if f.n == 0 {
+		return repr.NewVector(k.node.t, 0), nil
+	}
+	if k.known.Len() == 0 {
+		k.known, k.failed = k.node.evaluate(&frame{n: 1})
+	}
+	values := k.known
+	if values.Len() < f.n {
+		if values = repr.Repeat(k.node.t, values.Datum(0), f.n); k.keeps {
+			k.known = values
+		}
+	}
+	var failures []Failure
+	for row := 0; row < f.n && len(k.failed) > 0; row++ {
+		failures = append(failures, Failure{int32(row), k.failed[0].Err})
+	}
+	return values.Slice(0, f.n), failures
 }
 
 func with(value evaluate, slot int, body evaluate) evaluate {

@@ -70,6 +70,9 @@ type Func struct {
 	Total bool
 	// Compares marks = <> < <= > >= where they agree with the arguments' keys.
 	Compares bool
+	// TakesList functions get only their first argument in a kernel. The others
+	// are constants or parameters, which the Site lists.
+	TakesList bool
 	// Relabels marks a cast that changes neither a value's bits nor its key.
 	Relabels bool
 
@@ -87,6 +90,8 @@ type Site struct {
 	Env    *Env
 	Args   []*repr.Type
 	Result *repr.Type
+	// List is for a function that TakesList.
+	List []repr.Datum
 }
 
 // Implementation makes the kernel of one site. The kernel runs on one

@@ -9,7 +9,7 @@ import (
 // sets is the functions that turn arrays into rows, and rows into arrays.
 func sets() []*expr.Func {
 	table := func(name string, result *repr.Type, open func(*expr.Site) expr.Generator, args ...*repr.Type) *expr.Func {
-		return &expr.Func{Name: name, Args: args, Result: result, Table: &expr.Table{Open: open}}
+		return &expr.Func{Name: name, Args: args, Result: result, Total: true, Table: &expr.Table{Open: open}}
 	}
 	return []*expr.Func{
 		table("unnest", repr.AnyElement, unnest, repr.AnyArray).Described("A row for each element."),

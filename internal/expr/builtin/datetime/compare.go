@@ -3,11 +3,9 @@ package datetime
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/repr"
-	"github.com/mzlite/mzlite/internal/repr/datetime"
 )
 
 // comparisons are those between a date, a timestamp and a timestamptz. Unlike
@@ -23,10 +21,7 @@ func comparisons() []*expr.Func {
 		{"<", [3]int64{1, 0, 0}}, {"<=", [3]int64{1, 1, 0}},
 		{">", [3]int64{0, 0, 1}}, {">=", [3]int64{0, 1, 1}},
 	} {
-		for _, pair := range []struct {
-			narrow *repr.Type
-			wide   *stamps
-		}{{repr.Date, &locals}, {repr.Date, &instants}, {repr.Timestamp, &instants}} {
+		for _, pair := range widenings {
 			for narrowAt := range 2 {
 				args := make([]*repr.Type, 2)
 				args[narrowAt], args[1-narrowAt] = pair.narrow, pair.wide.Type
@@ -56,24 +51,6 @@ func (s *stamps) comparison(site *expr.Site, narrowAt int, holds [3]int64) expr.
 			out.Words[i] = holds[1+cmp.Compare(widened, wide[i])]
 		}
 	}
-}
-
-// widen puts what is out of range between the finite timestamps and an infinity.
-func widen(word int64, isDate bool, zone *time.Location) int64 {
-	var t timestamp
-	var err error
-	if isDate {
-		t, err = dateAt(date(word), 0, zone)
-	} else {
-		t, err = timestamp(word).Rezoned(time.UTC, zone)
-	}
-	switch {
-	case err == nil:
-		return int64(t)
-	case word < 0:
-		return datetime.NegativeInfinity + 1
-	}
-	return datetime.Infinity - 1
 }
 
 // A period has a start, and an end that may be unknown.

@@ -17,7 +17,7 @@ func Funcs() []*expr.Func {
 	not := predicate("not", expr.Stateless(negate), repr.Bool)
 	not.TakesNulls = false
 	in := predicate("in_list", inList, repr.AnyElement, repr.AnyElement)
-	in.Variadic = true
+	in.Variadic, in.TakesList = true, true
 	return append(comparisons(),
 		not, in,
 		predicate("is_null", expr.Stateless(isNull), repr.Any),
@@ -54,24 +54,15 @@ func isTrue(args []repr.Vector, out *expr.Output) {
 	out.Words = append(out.Words, args[0].Words[:out.Rows]...)
 }
 
-// inList reads its list from the first row that it sees: the list is constants.
 func inList(site *expr.Site) expr.Kernel {
-	var (
-		types   = site.Args[:1]
-		set     *repr.RowSet
-		hasNull bool
-		ids     []int32
-	)
+	types, values := site.Args[:1], repr.NewVector(site.Args[0], len(site.List))
+	for _, value := range site.List {
+		values.Append(value)
+	}
+	set, hasNull := &repr.RowSet{}, values.HasNulls()
+	ids := set.Insert(nil, repr.Canonical(types, []repr.Vector{values}), values.Len())
 	return func(args []repr.Vector, out *expr.Output) {
-		if set == nil {
-			values := repr.NewVector(types[0], len(args)-1)
-			for c := 1; c < len(args); c++ {
-				values.Append(args[c].Datum(0))
-			}
-			set, hasNull = &repr.RowSet{}, values.HasNulls()
-			ids = set.Insert(ids, repr.Canonical(types, []repr.Vector{values}), values.Len())
-		}
-		ids = set.Find(ids, repr.Canonical(types, args[:1]), out.Rows)
+		ids = set.Find(ids, repr.Canonical(types, args), out.Rows)
 		for i, id := range ids {
 			if args[0].IsNull(i) || id < 0 && hasNull {
 				out.AppendNull()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/datetime"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 )
 
@@ -43,6 +44,8 @@ func Funcs() []*expr.Func {
 		declare("current_setting", text, currentSetting, text, repr.Bool).Described("The value of a setting or, if allowed, NULL for an unknown one."),
 		setConfig.Is(expr.Volatile).Described("Changes a setting, for the transaction if the third argument is true."),
 		declare("pg_sleep", repr.Void, sleep, repr.Float8).Is(expr.Volatile).Described("Waits for some seconds, or until the statement is cancelled."),
+		declare("pg_sleep_for", repr.Void, sleepFor, repr.Interval).Is(expr.Volatile).Described("Waits for an interval."),
+		declare("pg_sleep_until", repr.Void, sleepUntil, repr.TimestampTz).Is(expr.Volatile).Described("Waits until a time."),
 		declare("mz_now", repr.Int8, func(s expr.Session, _ []repr.Datum) (repr.Datum, error) {
 			t, err := s.ReadTime()
 			return repr.IntDatum(t.Millis()), err
@@ -118,9 +121,20 @@ func setConfig(s expr.Session, args []repr.Datum) (repr.Datum, error) {
 	return currentSetting(s, args[:1])
 }
 
-func sleep(s expr.Session, args []repr.Datum) (repr.Datum, error) {
+func sleep(s expr.Session, args []repr.Datum) (repr.Datum, error) { return wait(s, args[0].Float()) }
+
+func sleepFor(s expr.Session, args []repr.Datum) (repr.Datum, error) {
+	days, micros := repr.IntervalOf(args[0]).Length()
+	return wait(s, (float64(days)*datetime.Day+float64(micros))/datetime.Second)
+}
+
+func sleepUntil(s expr.Session, args []repr.Datum) (repr.Datum, error) {
+	return wait(s, (float64(args[0].Word)-float64(datetime.TimestampOf(time.Now())))/datetime.Second)
+}
+
+func wait(s expr.Session, seconds float64) (repr.Datum, error) {
 	const longest = math.MaxInt64 / 2
-	if nanoseconds := args[0].Float() * float64(time.Second); nanoseconds > 0 {
+	if nanoseconds := seconds * float64(time.Second); nanoseconds > 0 {
 		select {
 		case <-time.After(time.Duration(min(nanoseconds, longest))):
 		case <-s.Context().Done():

@@ -80,6 +80,8 @@ func TestScript(t *testing.T) {
 		{"nextval s", "7"},
 		{"nextval other", "42P01"},
 		{"pg_sleep Infinity", "57014"},
+		{"pg_sleep_for 1day", "57014"},
+		{"pg_sleep_until infinity", "57014"},
 	} {
 		words := strings.Fields(step.call)
 		var args []expr.Expr
