@@ -28,6 +28,10 @@ func (o *optimizer) choose(n plan.Node) plan.Node {
 		return o.keyed(n.Kind, o.choose(n.Left), o.choose(n.Right), n.On)
 	case *plan.Let:
 		o.remember(n)
+	case *plan.Window:
+		if o.Maintained && slices.ContainsFunc(n.Calls, func(call plan.WindowCall) bool { return isTotal(n, call) }) {
+			return o.joinTotals(n)
+		}
 	case *plan.TopK:
 		// OFFSET 0 has kept conditions out until now, as it does in PostgreSQL.
 		if (n.Limit == nil || isNull(n.Limit)) && (n.Offset == nil || expr.Equal(n.Offset, bigint(0))) && len(n.Order) == 0 {
@@ -58,6 +62,11 @@ func (o *optimizer) keyed(kind plan.JoinKind, left, right plan.Node, on []expr.E
 	}
 	// A key is computed for every row of its side, so those that can fail are the last resort.
 	waiting, keys := partition(equalitiesOf(j.Right, on), func(i int) bool { return o.mustWait(on[i]) })
+	if len(keys)+len(waiting) == 0 {
+		if keyed := o.withHiddenKeys(j); keyed != nil {
+			return keyed
+		}
+	}
 	if len(keys) == 0 {
 		waiting, keys = partition(waiting, func(i int) bool { return slices.ContainsFunc(on[i].Operands(), o.mustWait) })
 	}

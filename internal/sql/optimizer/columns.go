@@ -101,9 +101,9 @@ func outerColumns(root plan.Node) []*expr.Column {
 }
 
 // readBy reports whether any node of a plan reads one of these columns.
-func (s columnSet) readBy(root plan.Node) bool {
-	return plan.Contains(root, func(n plan.Node) bool { return slices.ContainsFunc(plan.Exprs(n), s.touches) })
-}
+func (s columnSet) readBy(root plan.Node) bool { return plan.Contains(root, s.readByNode) }
+
+func (s columnSet) readByNode(n plan.Node) bool { return slices.ContainsFunc(plan.Exprs(n), s.touches) }
 
 // distinct is the first occurrence of each column.
 func distinct(cols []*expr.Column) []*expr.Column {

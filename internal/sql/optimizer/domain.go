@@ -21,6 +21,21 @@ type domain struct {
 	total *plan.Reduce
 	// labelled are the bindings whose rows have come to start with labels.
 	labelled map[*plan.Binding]bool
+	// These are asked of a subquery and then of each part of it.
+	readsOuter, canFail, isVolatile func(plan.Node) bool
+}
+
+// containing is plan.Contains, but visits each node once however often it is asked.
+func containing(match func(plan.Node) bool) (contains func(plan.Node) bool) {
+	known := map[plan.Node]bool{}
+	return func(n plan.Node) bool {
+		found, ok := known[n]
+		if !ok {
+			found = match(n) || slices.ContainsFunc(n.Inputs(), contains)
+			known[n] = found
+		}
+		return found
+	}
 }
 
 // joinByDomain is the general way to unnest a dependent join.
@@ -52,6 +67,7 @@ func (o *optimizer) joinByDomain(d dependent, outer []*expr.Column) plan.Node {
 // over defines the domain as the distinct values of some columns of source, for body to push.
 func (d *domain) over(source plan.Node, cols []*expr.Column, body func() plan.Node) plan.Node {
 	d.binding, d.labelled = &plan.Binding{Name: "bindings"}, map[*plan.Binding]bool{}
+	d.readsOuter, d.canFail, d.isVolatile = containing(setOf(d.outer).readByNode), containing(nodeCanFail), containing(nodeIsVolatile)
 	let := &plan.Let{Binding: d.binding, Value: &plan.Reduce{Input: source, Keys: cols, Identical: !every(cols, isPlain)}}
 	d.o.remember(let)
 	let.Body = body()
@@ -62,7 +78,7 @@ func (d *domain) read() *plan.Ref { return d.o.again(&plan.Ref{Binding: d.bindin
 
 // reaches reports whether n's rows depend on the outer columns.
 func (d *domain) reaches(n plan.Node) bool {
-	return setOf(d.outer).readBy(n) || plan.Contains(n, func(n plan.Node) bool {
+	return d.readsOuter(n) || len(d.labelled) > 0 && plan.Contains(n, func(n plan.Node) bool {
 		ref, ok := n.(*plan.Ref)
 		return ok && d.labelled[ref.Binding]
 	})
@@ -71,7 +87,7 @@ func (d *domain) reaches(n plan.Node) bool {
 // gated is a plan that the domain does not reach, made to do nothing that can fail unless the domain has a row.
 func (d *domain) gated(n plan.Node) plan.Node {
 	d.o.speculate(n.Columns())
-	if !planCanFail(n) && !planIsVolatile(n) {
+	if !d.canFail(n) && !d.isVolatile(n) {
 		return n
 	}
 	through := func(gate *domain) plan.Node {
@@ -92,7 +108,7 @@ func (d *domain) push(n plan.Node) (plan.Node, []*expr.Column) {
 	_, filters := n.(*plan.Filter)
 	_, projects := n.(*plan.Project)
 	// What can fail row by row is best done to the rows that are asked for.
-	if d.reaches(n) || n == plan.Node(d.total) || planCanFail(n) && (d.gate || (filters || projects) && !nodeIsVolatile(n)) {
+	if d.reaches(n) || n == plan.Node(d.total) || d.canFail(n) && (d.gate || (filters || projects) && !nodeIsVolatile(n)) {
 		return d.pushInto(n)
 	}
 	ref := d.read()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin"
+	"github.com/mzlite/mzlite/internal/expr/builtin/datetime"
 	"github.com/mzlite/mzlite/internal/repr"
 )
 
@@ -44,6 +45,13 @@ func (o *optimizer) foldCall(call *expr.Call) expr.Expr {
 	if every(call.Args, isConst) && (f.Volatility == expr.Immutable || f.Volatility == expr.Styled && o.Style != nil) {
 		if value, err := expr.Scalar(call, &expr.Env{Style: cmp.Or(o.Style, repr.DefaultStyle)}); err == nil {
 			return &expr.Const{Value: value, T: call.T}
+		}
+	}
+	if f.Syntax == expr.Operator && mirrorOf[f.Name] != "" && !f.Compares {
+		// Two kinds of time come to compare by keys, and so give joins and ranges.
+		a, b := datetime.Widened(call.Args[0], call.Args[1].Type()), datetime.Widened(call.Args[1], call.Args[0].Type())
+		if a != call.Args[0] || b != call.Args[1] {
+			return o.foldTop(builtin.Compare(f.Name, o.foldTop(a), o.foldTop(b)))
 		}
 	}
 	if args := callOf(call, builtin.NameNot); args != nil {

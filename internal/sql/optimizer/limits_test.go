@@ -121,3 +121,20 @@ func BenchmarkOptimize(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkNestedSubqueries(b *testing.B) {
+	s := newShop(b)
+	for name, sql := range map[string]string{
+		"scalar": nest(50, "SELECT max(n) FROM changes t%[2]d WHERE id < (%[1]s)", "SELECT t1.n + t5.n"),
+		"exists": nest(50, "SELECT FROM changes t%[2]d WHERE n > t1.n AND EXISTS (%[1]s)", "SELECT WHERE t1.n + t5.n > 0"),
+	} {
+		bound := s.bind(b, sql)
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := optimizer.Optimize(b.Context(), bound, optimizer.Options{Stats: s}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

@@ -85,6 +85,8 @@ var (
 	negationOf = map[string]string{"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 )
 
+func (c comparison) mirrored() comparison { return comparison{mirrorOf[c.op], c.right, c.left} }
+
 func asComparison(e expr.Expr) (comparison, bool) {
 	if call, ok := e.(*expr.Call); ok && call.Func.Compares {
 		return comparison{call.Func.Name, call.Args[0], call.Args[1]}, true
@@ -99,7 +101,7 @@ func asBound(e expr.Expr) (*expr.Column, comparison, bool) {
 		return nil, c, false
 	}
 	if bareColumn(c.left) == nil {
-		c = comparison{mirrorOf[c.op], c.right, c.left}
+		c = c.mirrored()
 	}
 	col := bareColumn(c.left)
 	return col, c, col != nil && isFixed(c.right)

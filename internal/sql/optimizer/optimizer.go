@@ -105,7 +105,7 @@ func (o *optimizer) optimize(root plan.Node) plan.Node {
 	}
 	root = o.pruneRoot(o.tidyRoot(root))
 	if simple {
-		return o.choose(root)
+		return arrange(o.choose(root), root.Columns())
 	}
 	// Selections between joins would hide them from one another.
 	root = o.tidyRoot(root)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin"
+	"github.com/mzlite/mzlite/internal/expr/builtin/datetime"
 	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr"
 )
@@ -31,6 +32,11 @@ func (o *optimizer) bounded(get *plan.Get, conds []expr.Expr) *plan.Get {
 	for _, cond := range conds {
 		for _, part := range byColumn(cond) {
 			if r, col := rangeOf(part); col != nil {
+				for _, end := range []*expr.Expr{&r.Low, &r.High} {
+					if *end != nil {
+						*end = o.fold(*end)
+					}
+				}
 				r.Position = get.Positions[slices.Index(get.Cols, col)]
 				bounded.Ranges = withRange(bounded.Ranges, r)
 			}
@@ -50,8 +56,8 @@ func byColumn(cond expr.Expr) []expr.Expr {
 	}
 	return mapEach(columnsRead(disjuncts(cond)[0]), func(col *expr.Column) expr.Expr {
 		return projection(cond, func(test expr.Expr) bool {
-			r, tested := rangeOf(test)
-			return tested == col && r.Values != nil
+			_, tested := rangeOf(test)
+			return tested == col
 		})
 	})
 }
@@ -68,6 +74,9 @@ func rangeOf(cond expr.Expr) (plan.Range, *expr.Column) {
 			return plan.Range{Low: c.right, LowOpen: c.op == ">"}, col
 		}
 	}
+	if c, ok := asComparison(cond); ok {
+		return narrowedRange(c)
+	}
 	if args := callOf(cond, builtin.NameInList); args != nil && bareColumn(args[0]) != nil && !slices.ContainsFunc(args[1:], alwaysFails) {
 		return plan.Range{Values: args[1:]}, bareColumn(args[0])
 	}
@@ -77,16 +86,56 @@ func rangeOf(cond expr.Expr) (plan.Range, *expr.Column) {
 	return plan.Range{}, nil
 }
 
-// unionOf is the values that the branches of an OR list for one column.
+// narrowedRange is the range of a time column that is compared with a wider type.
+func narrowedRange(c comparison) (plan.Range, *expr.Column) {
+	if isFixed(c.left) {
+		c = c.mirrored()
+	}
+	narrow, earliest, latest := datetime.Narrowed(c.left, c.right)
+	if narrow == nil || c.op == "<>" || !isFixed(c.right) || alwaysFails(c.right) {
+		return plan.Range{}, nil
+	}
+	switch c.op[0] {
+	case '<':
+		earliest = nil
+	case '>':
+		latest = nil
+	}
+	return plan.Range{Low: earliest, High: latest}, bareColumn(narrow)
+}
+
+// unionOf is the values that the branches of an OR list for one column, or else
+// the end that they share, as in a > 1 OR a = 1.
 func unionOf(branches []expr.Expr) (union plan.Range, col *expr.Column) {
-	for _, branch := range branches {
+	listed := true
+	for i, branch := range branches {
 		r, tested := rangeOf(branch)
-		if r.Values == nil || col != nil && tested != col {
+		if tested == nil || col != nil && tested != col {
 			return plan.Range{}, nil
 		}
-		union.Values, col = append(union.Values, r.Values...), tested
+		if len(r.Values) == 1 {
+			r.Low, r.High = r.Values[0], r.Values[0]
+		}
+		if i == 0 {
+			union.Low, union.High = r.Low, r.High
+		}
+		union.Low, union.High = sharedEnd(union.Low, r.Low), sharedEnd(union.High, r.High)
+		union.Values, col, listed = append(union.Values, r.Values...), tested, listed && r.Values != nil
 	}
-	return union, col
+	switch {
+	case listed:
+		return plan.Range{Values: union.Values}, col
+	case union.Low == nil && union.High == nil:
+		return plan.Range{}, nil
+	}
+	return plan.Range{Low: union.Low, High: union.High}, col
+}
+
+func sharedEnd(a, b expr.Expr) expr.Expr {
+	if a == nil || b == nil || !expr.Equal(a, b) {
+		return nil
+	}
+	return a
 }
 
 // alwaysFails reports whether e is a call on constants that fold had to leave.
