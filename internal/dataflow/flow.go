@@ -71,16 +71,15 @@ type Flow struct {
 	resumed time.Duration
 
 	// The rest belongs to the step under way.
-	ctx      context.Context
-	inputs   Inputs
-	failures map[sqlerr.Error]int64
+	ctx    context.Context
+	inputs Inputs
 }
 
 // New prepares an optimized plan.
 func New(root plan.Node, o Options) *Flow {
 	f := &Flow{options: o}
 	f.pace.Pause = f.pause
-	f.top = scope{flow: f, once: o.Once}
+	f.top = scope{cadence: &cadence{flow: f, once: o.Once}, failures: ledger{}}
 	f.root = f.top.build(root)
 	return f
 }
@@ -92,18 +91,16 @@ func (f *Flow) Step(ctx context.Context, in Inputs, emit Emit) ([]ErrorUpdate, e
 	f.ctx, f.inputs = ctx, in
 	f.top.steps++
 	err := f.root.step(emit)
-	failures := f.failures
-	f.ctx, f.inputs, f.failures = nil, nil, nil
+	f.ctx, f.inputs = nil, nil
+	defer clear(f.top.failures)
 	if failed, ok := errors.AsType[failure](err); ok {
 		return nil, failed.cause
 	} else if err != nil {
 		return nil, err
 	}
 	var updates []ErrorUpdate
-	for cause, diff := range failures {
-		if diff != 0 {
-			updates = append(updates, ErrorUpdate{cause, diff})
-		}
+	for cause, diff := range f.top.failures {
+		updates = append(updates, ErrorUpdate{cause, diff})
 	}
 	slices.SortFunc(updates, func(a, b ErrorUpdate) int { return compareErrors(&a.Err, &b.Err) })
 	return updates, nil

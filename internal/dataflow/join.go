@@ -50,6 +50,10 @@ func newJoin(s *scope, n *plan.Join) operator {
 	if (s.parent == nil || s.flow.options.Once) && !anyVolatile(n.On) {
 		core.index = n.Index
 	}
+	scopes := [2]*scope{s, s}
+	if !s.once && core.index == nil && n.Kind != plan.Inner && n.Kind != plan.Full {
+		scopes[right] = &scope{cadence: s.cadence, failures: ledger{}}
+	}
 	var read []*expr.Column
 	for which, input := range [2]plan.Node{n.Left, n.Right} {
 		cols := input.Columns()
@@ -57,11 +61,13 @@ func newJoin(s *scope, n *plan.Join) operator {
 			core.keys[which] = append(core.keys[which], positionOf([2]*expr.Column{key.Left, key.Right}[which], cols))
 		}
 		readHere := columnsRead(cols, n.On...)
-		core.inputs[which], core.types[which] = s.buildFor(input, n.On), expr.Types(cols)
+		core.inputs[which], core.types[which] = scopes[which].buildFor(input, n.On), expr.Types(cols)
 		core.reads[which], read = positionsOf(readHere, cols), append(read, readHere...)
 	}
 	core.on = compileConditions(n.On, read, s.env())
 	switch {
+	case scopes[right] != s:
+		return withhold(&arrangedJoin{joinCore: core, groups: core.newGroups()}, scopes[right].failures)
 	case !s.once:
 		return &arrangedJoin{joinCore: core, groups: core.newGroups()}
 	case core.index != nil:
@@ -150,6 +156,7 @@ func (j *joinCore) flushPairs(cols [2][]repr.Vector, matched func(rows [2]int32)
 		return nil
 	}
 	j.pairs = pairs[:0]
+	j.scope.work += int64(len(pairs))
 	var failures []expr.Failure
 	if len(j.on) > 0 {
 		rows := unzip(pairs)

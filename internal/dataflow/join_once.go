@@ -92,6 +92,7 @@ func (j *hashJoin) fill() error {
 
 func (j *hashJoin) probe(b repr.Batch, emit Emit) error {
 	s := j.streamed
+	j.scope.work += int64(b.Len())
 	// The table has no key with a NULL that matches nothing, so such keys are not found.
 	groups := j.groups.Find(b.Project(j.keys[s]).Cols, b.Len())
 	matched := arrange.Extend(j.matched[s][:0], b.Len(), false)

@@ -20,7 +20,7 @@ type holder interface {
 // A meter stands between an operator and its consumer. It drops empty chunks,
 // pauses between the others, and keeps the operator's profile.
 type meter struct {
-	flow    *Flow
+	*cadence
 	node    plan.Node
 	op      operator
 	profile Profile
@@ -31,10 +31,10 @@ type meter struct {
 	forward Emit
 }
 
-func (f *Flow) meter(node plan.Node, op operator) operator {
-	m := &meter{flow: f, node: node, op: op}
+func (c *cadence) meter(node plan.Node, op operator) operator {
+	m := &meter{cadence: c, node: node, op: op}
 	m.forward = m.pass
-	f.meters = append(f.meters, m)
+	c.flow.meters = append(c.flow.meters, m)
 	return m
 }
 
@@ -51,6 +51,7 @@ func (m *meter) pass(b repr.Batch) error {
 		return err
 	}
 	m.profile.Updates += int64(b.Len())
+	m.work += int64(b.Len())
 	producer := m.flow.charge(m.consumer)
 	err := m.emit(b)
 	m.flow.charge(producer)

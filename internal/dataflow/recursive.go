@@ -16,13 +16,15 @@ const (
 	MaxRecursionRounds = 1_000_000
 	MaxRecursionRows   = 10_000_000
 	MaxRecursionBytes  = 512 << 20
+	// MaxRecursionWork bounds the rows and pairs of rows that all the rounds handle.
+	MaxRecursionWork = 500_000_000
 )
 
 func newRecursive(s *scope, n *plan.Recursive) operator {
 	if s.once {
 		return newLoop(s, n)
 	}
-	run := &scope{flow: s.flow, parent: s, once: true}
+	run := s.nested()
 	return &recomputed{scope: s, run: run, loop: newLoop(run, n)}
 }
 
@@ -53,7 +55,7 @@ type loop struct {
 }
 
 func newLoop(s *scope, n *plan.Recursive) *loop {
-	l := &loop{node: n, base: s.build(n.Base), body: &scope{flow: s.flow, parent: s, once: true}}
+	l := &loop{node: n, base: s.build(n.Base), body: s.nested()}
 	l.body.bind(n.Binding, &l.previous)
 	l.next = l.body.build(n.Step)
 	return l
@@ -61,7 +63,8 @@ func newLoop(s *scope, n *plan.Recursive) *loop {
 
 func (l *loop) step(emit Emit) error {
 	var added replay
-	l.rows, l.bytes, l.seen = 0, 0, nil
+	l.rows, l.bytes, l.seen, l.body.work = 0, 0, nil, 0
+	defer func() { l.body.parent.work += l.body.work }()
 	add := func(b repr.Batch) error {
 		if err := l.charge(b); err != nil {
 			return err
@@ -92,6 +95,9 @@ func (l *loop) step(emit Emit) error {
 		}
 		if round > MaxRecursionRounds {
 			return recursionLimit(MaxRecursionRounds, "rounds")
+		}
+		if l.body.work > MaxRecursionWork {
+			return recursionLimit(MaxRecursionWork, "intermediate rows")
 		}
 		l.previous, added = added, l.previous[:0]
 	}

@@ -11,18 +11,32 @@ import (
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 )
 
-// A scope is operators that step together: a whole flow, or the body of a
-// recursion, which takes a step for each round.
+// A scope is where an operator stands: when it steps, and where its errors go.
 type scope struct {
+	*cadence
+	// failures is this step's change of the errors, unless the scope runs once.
+	failures ledger
+}
+
+// A cadence is operators that step together: a whole flow, or the body of a
+// recursion, which takes a step for each round.
+type cadence struct {
 	flow   *Flow
 	parent *scope
 	once   bool
 	// steps counts those begun.
 	steps int
+	// work counts the updates that its operators emit, and the rows and pairs that its joins try.
+	work int64
 	// bindings are what a Ref may read and what changes with each step.
 	bindings map[*plan.Binding]operator
 	// copies are the inputs of a recursion's body in a maintained flow.
 	copies []*contents
+}
+
+// nested is a new scope that runs once in each of its own steps.
+func (s *scope) nested() *scope {
+	return &scope{cadence: &cadence{flow: s.flow, parent: s, once: true}}
 }
 
 // starting reports whether this step begins from nothing.
@@ -36,7 +50,7 @@ func (s *scope) build(node plan.Node) operator {
 	if s.parent != nil && !s.varies(node) {
 		return s.invariant(node)
 	}
-	return s.flow.meter(node, s.operator(node))
+	return s.meter(node, s.operator(node))
 }
 
 func (s *scope) operator(node plan.Node) operator {
@@ -101,16 +115,7 @@ func (s *scope) fail(cause *sqlerr.Error, diff int64) error {
 	if s.once {
 		return failure{cause}
 	}
-	f := s.flow
-	if f.failures == nil {
-		f.failures = map[sqlerr.Error]int64{}
-	}
-	count := f.failures[*cause]
-	if !arrange.Add(&count, diff) {
-		return arrange.ErrOverflow
-	}
-	f.failures[*cause] = count
-	return nil
+	return s.failures.add(*cause, diff)
 }
 
 // emitSound emits the rows that did not fail, and then fails the others, each

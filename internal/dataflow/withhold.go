@@ -1,0 +1,92 @@
+package dataflow
+
+import (
+	"github.com/mzlite/mzlite/internal/dataflow/arrange"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+)
+
+// A ledger counts the rows that fail with each error. It holds no zero.
+type ledger map[sqlerr.Error]int64
+
+func (l ledger) add(cause sqlerr.Error, diff int64) error {
+	count := l[cause]
+	if !arrange.Add(&count, diff) {
+		return arrange.ErrOverflow
+	}
+	if l[cause] = count; count == 0 {
+		delete(l, cause)
+	}
+	return nil
+}
+
+// post adds another ledger, or with a sign of -1, subtracts it.
+func (l ledger) post(other ledger, sign int64) error {
+	for cause, count := range other {
+		if err := l.add(cause, sign*count); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withholding is a maintained left, semi or anti join. The errors of its right
+// side count only while its left has rows, since a one-time query would not
+// otherwise evaluate that side.
+type withholding struct {
+	*arrangedJoin
+	// fresh is the right side's errors in this step, and all those up to it.
+	fresh, all ledger
+	leftRows   *counter
+}
+
+func withhold(j *arrangedJoin, fresh ledger) *withholding {
+	w := &withholding{arrangedJoin: j, fresh: fresh, all: ledger{}, leftRows: newCounter(j.inputs[left])}
+	j.inputs[left] = w.leftRows
+	return w
+}
+
+func (w *withholding) step(emit Emit) error {
+	wasShown, out := w.leftRows.count != 0, w.scope.failures
+	err := w.arrangedJoin.step(emit)
+	defer clear(w.fresh)
+	switch shown := w.leftRows.count != 0; {
+	case err != nil:
+	case shown && !wasShown:
+		err = out.post(w.all, +1)
+	case wasShown && !shown:
+		err = out.post(w.all, -1)
+	}
+	if err == nil && w.leftRows.count != 0 {
+		err = out.post(w.fresh, +1)
+	}
+	if err != nil {
+		return err
+	}
+	return w.all.post(w.fresh, +1)
+}
+
+// A counter sums the diffs that pass through it.
+type counter struct {
+	input operator
+	count int64
+	emit  Emit
+	// forward is made once.
+	forward Emit
+}
+
+func newCounter(input operator) *counter {
+	c := &counter{input: input}
+	c.forward = func(b repr.Batch) error {
+		for _, diff := range b.Diffs {
+			c.count += diff
+		}
+		return c.emit(b)
+	}
+	return c
+}
+
+func (c *counter) step(emit Emit) error {
+	c.emit = emit
+	return c.input.step(c.forward)
+}
