@@ -43,7 +43,7 @@ func (f *Folder) Connector(source *catalog.Source) sources.Connector {
 }
 
 // First checks that a source's file can be read, and returns its first record
-// that is not empty, or nil if it has none yet.
+// that is not blank, or nil if it has none yet.
 func (f *Folder) First(source *catalog.Source) ([]byte, error) {
 	file, err := f.Open(source.File.Path)
 	if err != nil {
@@ -164,7 +164,7 @@ func (r *reader) read(file *os.File, offset, lines, size int64, want int) ([]byt
 	}
 }
 
-// first finds the first record that is not empty, its line, and the offset after it.
+// first finds the first record that is not blank, its line, and the offset after it.
 func (r *reader) first(file *os.File, size int64) (record []byte, line, end int64, err error) {
 	for offset, lines := int64(0), int64(0); ; {
 		data, frames, err := r.read(file, offset, lines, size, firstLook)
@@ -172,8 +172,8 @@ func (r *reader) first(file *os.File, size int64) (record []byte, line, end int6
 			return nil, 0, 0, err
 		}
 		for _, frame := range frames {
-			if frame.End > frame.Start && !frame.Blank {
-				return bytes.Clone(data[frame.Start:frame.End]), lines + 1, offset + int64(frame.Next), nil
+			if record := data[frame.Start:frame.End]; len(bytes.TrimSpace(record)) > 0 {
+				return bytes.Clone(record), lines + 1, offset + int64(frame.Next), nil
 			}
 			lines += int64(frame.Lines)
 		}

@@ -150,7 +150,7 @@ func TestDecoding(t *testing.T) {
 		{fields, `{"a":1.5}`, `22P02 column "a": invalid input syntax for type integer: "1.5"`},
 		{fields, `[{"a":1}]`, "22023 expected a JSON object, but found a value of type array"},
 		{cased, `{"A":1}` + "\n" + `{"a":"01/02/2024"}`, "NULL|1\n22007 column \"a\": the date \"01/02/2024\" may have its day or its month first"},
-		{plain, "1,\n\n,\"\"\r\n2,\"x,\"\"\ny\"\r3, \"z\" ", "1|NULL\nNULL|\n2|x,\"\ny\n3| z "},
+		{plain, "1,\n\n \t\n,\"\"\r\n2,\"x,\"\"\ny\"\r3, \"z\" ", "1|NULL\nNULL|\n2|x,\"\ny\n3| z "},
 		{plain, "1,x\ny,2\n", "1|x\n22P02 column \"a\": invalid input syntax for type integer: \"y\""},
 		{plain, "1,x,y", "22P04 the number of fields is 3, but should be 2"},
 		{plain, "1,\"x\n2,y\n", "22P04 unterminated CSV quoted field"},

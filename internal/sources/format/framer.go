@@ -77,12 +77,9 @@ func (f *Framer) Next() (Frame, bool) {
 	default:
 		return frame, false
 	}
-	switch record := f.data[frame.Start:frame.End]; f.format.Name {
-	case JSON:
-		frame.Blank = len(bytes.TrimLeft(record, " \t\r")) == 0
-	case CSV:
-		// In a file of one column, an empty line is a NULL.
-		frame.Blank = len(record) == 0 && len(f.format.Fields) != 1
+	// In text, and in CSV of one column, any line is a value.
+	if f.format.Name == JSON || f.format.Name == CSV && len(f.format.Fields) != 1 {
+		frame.Blank = isBlank(f.data[frame.Start:frame.End])
 	}
 	f.at = frame.Next
 	return frame, true
@@ -110,4 +107,13 @@ func (f *Framer) csvEnd(frame *Frame) int {
 		}
 		from, quoted = closed+1, true
 	}
+}
+
+func isBlank(record []byte) bool {
+	for _, b := range record {
+		if b != ' ' && b != '\t' && b != '\r' {
+			return false
+		}
+	}
+	return true
 }

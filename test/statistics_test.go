@@ -1,0 +1,189 @@
+package test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// A statisticRule is how a column behaves across a crash.
+type statisticRule string
+
+const (
+	ruleIdentifies     statisticRule = "identifies"
+	ruleCounts         statisticRule = "counts"
+	ruleResets         statisticRule = "resets"
+	ruleNeverRegresses statisticRule = "never regresses"
+)
+
+// A statisticColumn has its first value, that before the crash, and that after more input. "some" is any but NULL.
+type statisticColumn struct {
+	name                 string
+	rule                 statisticRule
+	first, before, later string
+}
+
+var statisticColumns = map[string][]statisticColumn{
+	"source": {
+		{"id", ruleIdentifies, "some", "some", "some"},
+		{"replica_id", ruleIdentifies, "NULL", "NULL", "NULL"},
+		{"messages_received", ruleCounts, "0", "3", "4"},
+		{"bytes_received", ruleCounts, "0", "7", "10"},
+		{"updates_staged", ruleCounts, "0", "3", "4"},
+		{"updates_committed", ruleCounts, "0", "3", "4"},
+		{"records_indexed", ruleResets, "0", "0", "0"},
+		{"bytes_indexed", ruleResets, "0", "0", "0"},
+		{"rehydration_latency", ruleResets, "NULL", "some", "some"},
+		{"snapshot_records_known", ruleResets, "NULL", "5", "NULL"},
+		{"snapshot_records_staged", ruleResets, "NULL", "5", "NULL"},
+		{"snapshot_committed", ruleNeverRegresses, "f", "t", "t"},
+		{"offset_known", ruleNeverRegresses, "NULL", "8", "10"},
+		{"offset_committed", ruleNeverRegresses, "NULL", "7", "10"},
+	},
+	"sink": {
+		{"id", ruleIdentifies, "some", "some", "some"},
+		{"replica_id", ruleIdentifies, "NULL", "NULL", "NULL"},
+		{"messages_staged", ruleCounts, "0", "2", "3"},
+		{"messages_committed", ruleCounts, "0", "2", "3"},
+		{"bytes_staged", ruleCounts, "0", "16", "24"},
+		{"bytes_committed", ruleCounts, "0", "16", "24"},
+	},
+}
+
+// eachStatistic visits every column of the eight relations, each of which must have one row.
+func (p *pipeline) eachStatistic(visit func(where string, column statisticColumn, value string)) {
+	p.t.Helper()
+	for _, kind := range slices.Sorted(maps.Keys(statisticColumns)) {
+		for _, form := range []string{"mz_internal.mz_%s_statistics", "mz_internal.mz_%s_statistics_raw", "%s_statistics", "introspection.%s_statistics_raw"} {
+			relation, columns := fmt.Sprintf(form, kind), statisticColumns[kind]
+			if !strings.HasPrefix(form, "mz_") {
+				columns = slices.Insert(slices.Clone(columns), 1, statisticColumn{"name", ruleIdentifies, kind, kind, kind})
+			}
+			result := p.conn.ExecParams(p.t.Context(), "SELECT * FROM "+relation, nil, nil, nil, nil).Read()
+			if len(result.Rows) != 1 || len(result.FieldDescriptions) != len(columns) {
+				p.t.Fatalf("%s has %d rows and %d columns, of which %d have a rule: %v", relation, len(result.Rows), len(result.FieldDescriptions), len(columns), result.Err)
+			}
+			for i, value := range strings.Split(p.query("SELECT * FROM "+relation), "|") {
+				if name := result.FieldDescriptions[i].Name; name != columns[i].name {
+					p.t.Fatalf("%s has %s in place of %s", relation, name, columns[i].name)
+				}
+				visit(relation+"."+columns[i].name, columns[i], value)
+			}
+		}
+	}
+}
+
+func TestEachStatisticKeepsToItsRuleAcrossACrash(t *testing.T) {
+	p := startPipeline(t)
+	hold := func(when, where, value, want string) {
+		t.Helper()
+		if value != want && (want != "some" || value == "NULL") {
+			t.Errorf("%s, %s is %s, want %s", when, where, value, want)
+		}
+	}
+	p.write("f", "1\n1\r\n")
+	p.exec("BEGIN", "CREATE SOURCE source (n bigint) FROM FILE 'f' WITH (TAIL = true) FORMAT CSV", "CREATE SINK sink FROM source INTO PERSIST")
+	p.eachStatistic(func(where string, c statisticColumn, value string) { hold("at creation", where, value, c.first) })
+	p.expect("SELECT status FROM mz_internal.mz_source_statuses", "created")
+	p.exec("COMMIT")
+	p.expect("SELECT count(*) FROM sink", "2")
+	p.grow("f", "2\n3")
+	p.awaits("SELECT messages_committed FROM sink_statistics", "2")
+	before := map[string]string{}
+	p.eachStatistic(func(where string, c statisticColumn, value string) {
+		hold("before the crash", where, value, c.before)
+		before[where] = value
+	})
+
+	// Without its file, the source can add nothing to what the start gave it.
+	p.crash(func() { cliCheck(t, os.Rename(p.path("f"), p.path("away"))) })
+	p.eachStatistic(func(where string, c statisticColumn, value string) {
+		want := before[where]
+		if c.rule == ruleResets {
+			want = c.first
+		}
+		hold("after the crash", where, value, want)
+	})
+
+	p.grow("away", "0\n")
+	cliCheck(t, os.Rename(p.path("away"), p.path("f")))
+	p.awaits("SELECT messages_committed FROM sink_statistics", "3")
+	p.eachStatistic(func(where string, c statisticColumn, value string) { hold("after more input", where, value, c.later) })
+}
+
+func TestAResumedSnapshotReportsItsEarlierWork(t *testing.T) {
+	p := startPipeline(t)
+	good := numberedLines(0, 50_000)
+	p.write("f", good+"bad\n")
+	p.exec("CREATE SOURCE s (n int, pad text) FROM FILE 'f' FORMAT CSV")
+	const progress = "SELECT snapshot_records_staged, snapshot_records_known, snapshot_committed, messages_received FROM source_statistics"
+	p.awaits(progress, "5000000|5000004|f|50000")
+	p.crash(func() { cliCheck(t, os.Remove(p.path("f"))) })
+	p.expect(progress, "5000000|5000004|f|50000")
+	p.write("f", good+"1,good\n")
+	p.awaits(progress, "5000007|5000007|t|50001")
+}
+
+func TestCountersAreExactUnderKills(t *testing.T) {
+	p := startPipeline(t)
+	random := rand.New(rand.NewPCG(1, 1))
+	p.write("f", "")
+	p.exec("CREATE SOURCE s (n int, pad text) FROM FILE 'f' WITH (TAIL = true) FORMAT CSV", "CREATE SINK copied FROM s INTO PERSIST",
+		"CREATE TABLE t (n int)", "CREATE VIEW total AS SELECT count(*) FROM t", "CREATE SINK counted FROM total INTO PERSIST")
+	const agree = `SELECT messages_received = n, updates_committed = n, bytes_received = 100 * n, offset_committed = 100 * n, offset_known >= 100 * n,
+		(SELECT count(*) FROM copied) = n, (SELECT messages_committed FROM sink_statistics WHERE name = 'copied') <= n
+		FROM source_statistics, (SELECT count(*) AS n FROM s) counted`
+	lines, inserts, pending := 0, 0, ""
+	for range 8 {
+		for range 1 + random.IntN(12) {
+			more := random.IntN(500)
+			pending, lines = pending+numberedLines(lines, lines+more), lines+more
+			cut := random.IntN(len(pending) + 1)
+			p.grow("f", pending[:cut])
+			pending, inserts = pending[cut:], inserts+1
+			p.exec("INSERT INTO t VALUES (1), (1)")
+			p.expect(agree, "t|t|t|t|t|t|t")
+			time.Sleep(time.Duration(random.IntN(50)) * time.Millisecond)
+		}
+		const all = "SELECT sum(messages_committed) FROM sink_statistics"
+		sent := p.number(all)
+		if p.crash(); p.number(all) < sent {
+			t.Fatalf("the sinks' messages have gone back from %d to %d", sent, p.number(all))
+		}
+	}
+	p.grow("f", pending)
+	// The count is one message at first, and then a retraction and an insertion each time.
+	p.awaits("SELECT messages_staged, messages_committed FROM sink_statistics ORDER BY name", fmt.Sprintf("%d|%[1]d; %d|%[2]d", lines, 1+2*inserts))
+	p.expect("SELECT count(*), count(DISTINCT n), max(n) + 1 FROM copied", fmt.Sprintf("%d|%[1]d|%[1]d", lines))
+	p.expect("SELECT bytes_committed FROM sink_statistics WHERE name = 'counted'", fmt.Sprint(8*(1+2*inserts)))
+}
+
+func TestSinksOfStatisticsLeaveAnIdleServerIdle(t *testing.T) {
+	p := startPipeline(t)
+	p.write("f", "a\n")
+	p.exec("CREATE SOURCE s FROM FILE 'f' WITH (TAIL = true) FORMAT TEXT", "CREATE SINK plain FROM s INTO PERSIST",
+		"CREATE SINK of_sources FROM source_statistics INTO PERSIST", "CREATE SINK of_statuses FROM mz_internal.mz_source_statuses INTO PERSIST",
+		"CREATE SINK of_sinks FROM sink_statistics INTO PERSIST", "CREATE MATERIALIZED VIEW total AS SELECT sum(messages_committed) FROM of_sinks",
+		"CREATE SINK of_total FROM total INTO PERSIST")
+	for lines := 2; lines <= 3; lines++ {
+		p.grow("f", "more\n")
+		p.awaits("SELECT s.messages_received, k.messages_committed, t.status FROM of_sources s, of_sinks k, of_statuses t WHERE k.name = 'plain'",
+			fmt.Sprintf("%d|%[1]d|running", lines))
+		p.expect("SELECT sum = (SELECT sum(messages_committed) FROM sink_statistics) FROM of_total", "t")
+		// A sink that counted its own counters would raise them at each flush, several times a second.
+		cliEventually(t, "the counters are at rest", func() bool {
+			before := p.query("SELECT * FROM of_total")
+			time.Sleep(time.Second)
+			return p.query("SELECT * FROM of_total") == before
+		})
+		if lines == 2 {
+			p.crash()
+		}
+	}
+	p.expect("SELECT messages_committed > 0 FROM sink_statistics WHERE name = 'of_sinks'", "t")
+}
