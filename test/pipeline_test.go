@@ -108,9 +108,10 @@ func (p *pipeline) awaits(sql, want string) {
 	}
 }
 
-func (p *pipeline) awaitsStatus(source, want string) {
+// awaitsStatus waits for the status, and any error, of the only source.
+func (p *pipeline) awaitsStatus(want string) {
 	p.t.Helper()
-	p.awaits("SELECT status || coalesce(': ' || error, '') FROM mz_internal.mz_source_statuses WHERE name = '"+source+"'", want)
+	p.awaits("SELECT status || coalesce(': ' || error, '') FROM mz_internal.mz_source_statuses", want)
 }
 
 func (p *pipeline) path(name string) string { return filepath.Join(p.FilesDir, name) }

@@ -90,16 +90,16 @@ func TestFollowingAFileAcrossCrashes(t *testing.T) {
 		p.crash()
 		p.expect(state, step[1])
 	}
-	p.awaitsStatus("s", "running")
+	p.awaitsStatus("running")
 
 	// After the snapshot, a stall leaves the rows readable.
 	p.grow("f", "zz,3\nbad,bad\nzzz,5\n")
-	p.awaitsStatus("s", `stalled: line 6 of "f": column "a": invalid input syntax for type integer: "bad"`)
+	p.awaitsStatus(`stalled: line 6 of "f": column "a": invalid input syntax for type integer: "bad"`)
 	p.expect(state, "36|22|3zz")
 	cliCheck(t, os.Truncate(p.path("f"), 3))
-	p.awaitsStatus("s", `stalled: file "f" has shrunk to 3 bytes, but 22 have been read`)
+	p.awaitsStatus(`stalled: file "f" has shrunk to 3 bytes, but 22 have been read`)
 	p.crash(func() { p.write("f", strings.Repeat("b,a\n", 10)) })
-	p.awaitsStatus("s", `stalled: file "f" has been replaced: it does not begin with the 22 bytes that have been read`)
+	p.awaitsStatus(`stalled: file "f" has been replaced: it does not begin with the 22 bytes that have been read`)
 	p.expect("SELECT details->>'code', details ? 'hint' FROM mz_internal.mz_source_statuses", "55000|t")
 	p.expect(state, "36|22|3zz")
 	p.write("f", "b,a\r\n\"x\ny\",1\nz,2\nzz,3\nmended,4\nzzz,5\n")
@@ -118,13 +118,13 @@ func TestStalledSnapshotFailsReadsAndHeals(t *testing.T) {
 		for _, relation := range []string{"s", "v", "m", "k"} {
 			p.expect("SELECT count(*) FROM "+relation, `ERROR 22P02 source "s" is stalled: `+problem)
 		}
-		p.awaitsStatus("s", "stalled: "+problem)
+		p.awaitsStatus("stalled: " + problem)
 		p.expect(counted, "3|5|3|f")
 		p.expect("SELECT messages_committed FROM sink_statistics", "0")
 		p.crash()
 	}
 	p.write("f", "1\n\n2\n3\n4\n")
-	p.awaitsStatus("s", "finished")
+	p.awaitsStatus("finished")
 	p.expect(counted, "5|9|5|t")
 	p.expect("SELECT sum(n) FROM s", "10")
 	p.awaits("SELECT sum(n) FROM k", "10")
