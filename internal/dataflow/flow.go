@@ -66,6 +66,8 @@ type Flow struct {
 	top     scope
 	meters  []*meter
 	pace    arrange.Pace
+	// millis is the time of the step, which temporal filters read.
+	millis int64
 	// running is the operator that time has been charged to, since resumed.
 	running *meter
 	resumed time.Duration

@@ -143,7 +143,7 @@ func (r *recomputed) step(emit Emit) error {
 		}
 		changed = changed || different
 	}
-	if !changed {
+	if !restart(r.run.thresholds, changed) {
 		return nil
 	}
 	if r.failed != nil {

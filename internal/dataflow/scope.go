@@ -32,6 +32,8 @@ type cadence struct {
 	bindings map[*plan.Binding]operator
 	// copies are the inputs of a recursion's body in a maintained flow.
 	copies []*contents
+	// thresholds are those of its temporal filters, and of those in the recursions within it.
+	thresholds []*threshold
 }
 
 // nested is a new scope that runs once in each of its own steps.
@@ -61,6 +63,8 @@ func (s *scope) operator(node plan.Node) operator {
 		return values{s, n}
 	case *plan.Filter:
 		return newFilter(s, n)
+	case *plan.Temporal:
+		return newTemporal(s, n)
 	case *plan.Project:
 		return newProject(s, n)
 	case *plan.FlatMap:

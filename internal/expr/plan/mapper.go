@@ -28,6 +28,8 @@ func (m Mapper) Map(n Node) Node {
 		return &Values{Cols: m.columns(n.Cols), Rows: mapped(n.Rows, m.Expr != nil, m.exprs)}
 	case *Filter:
 		return &Filter{Input: m.input(n.Input), Conditions: m.exprs(n.Conditions)}
+	case *Temporal:
+		return &Temporal{Input: m.input(n.Input), Key: m.column(n.Key), Op: n.Op, Threshold: m.expr(n.Threshold)}
 	case *Project:
 		return &Project{Input: m.input(n.Input), Cols: m.columns(n.Cols), Exprs: m.exprs(n.Exprs)}
 	case *FlatMap:
