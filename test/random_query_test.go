@@ -119,8 +119,8 @@ func (g *generator) windowed(kinds []sqlKind, outer []sqlColumn) string {
 	bound := func(side int) string {
 		return []string{"UNBOUNDED PRECEDING", oneOf(g, offsets...) + " PRECEDING", "CURRENT ROW", oneOf(g, offsets...) + " FOLLOWING", "UNBOUNDED FOLLOWING"}[side]
 	}
-	start := g.IntN(4)
-	frame := fmt.Sprintf("%s BETWEEN %s AND %s%s", unit, bound(start), bound(max(start, 1+g.IntN(4))),
+	start := oneOf(g, 0, 0, 1, 2, 3)
+	frame := fmt.Sprintf("%s BETWEEN %s AND %s%s", unit, bound(start), bound(max(start, oneOf(g, 1, 2, 3, 4, 4))),
 		oneOf(g, "", "", "", " EXCLUDE CURRENT ROW", " EXCLUDE GROUP", " EXCLUDE TIES"))
 	operand := func(kind sqlKind) string { return g.column(kind, columns) }
 	list := selectList(kinds, func(kind sqlKind) string {
@@ -154,6 +154,9 @@ func (g *generator) fromWhere(outer []sqlColumn) (string, visible) {
 	if c := oneOf(g, own...); g.chance(20) {
 		conditions = append(conditions, fmt.Sprint(c.name, " ", g.comparison(), " ", oneOf(g, sampleValues[c.kind]...)))
 	}
+	if g.nests(15) {
+		conditions = append(conditions, g.threshold(in))
+	}
 	if g.chance(40) {
 		conditions = append(conditions, g.scalar("bool", in, 2))
 	}
@@ -163,13 +166,31 @@ func (g *generator) fromWhere(outer []sqlColumn) (string, visible) {
 	return " FROM " + from, in
 }
 
+// threshold compares a column with an aggregate of another relation, or with each of its rows.
+func (g *generator) threshold(in visible) string {
+	c := oneOf(g, in.own...)
+	table, columns := g.named()
+	test, where := c.name+" "+g.comparison()+" ", oneOf(g, "true", g.link(columns, in.own))
+	if g.chance(50) {
+		return fmt.Sprintf("%s(SELECT %s FROM %s WHERE %s)", test, g.aggregate(c.kind, visible{own: columns}), table, where)
+	}
+	return fmt.Sprintf("%sEXISTS (SELECT FROM %s WHERE %s AND %s%s)", oneOf(g, "", "NOT "), table, where, test, g.column(c.kind, columns))
+}
+
 // link compares a column of each side, most often for equality.
 func (g *generator) link(left, right []sqlColumn) string {
 	c := oneOf(g, left...)
 	if g.chance(60) {
 		c = sqlColumn{g.column("int", left), "int"}
 	}
+	if c.kind == "date" || c.kind == "timestamp" {
+		c.kind = oneOf[sqlKind](g, "date", "timestamp")
+	}
 	return fmt.Sprint(c.name, " ", oneOf(g, "=", "=", "=", "=", "=", "<", "IS NOT DISTINCT FROM"), " ", g.column(c.kind, right))
+}
+
+func (g *generator) membership(value, array []sqlColumn) string {
+	return fmt.Sprintf("%s = ANY (%s)", g.column("int", value), g.column("int[]", array))
 }
 
 func (g *generator) joined(outer []sqlColumn) (string, []sqlColumn) {
@@ -193,7 +214,7 @@ func (g *generator) joined(outer []sqlColumn) (string, []sqlColumn) {
 			on += " AND " + g.scalar("bool", both, 2)
 		} else if kind != "FULL JOIN" && g.chance(35) {
 			// PostgreSQL runs a full join only on an equality.
-			on = oneOf(g, "true", on+" OR "+g.link(left, right), g.scalar("bool", both, 2))
+			on = oneOf(g, "true", on+" OR "+g.link(left, right), on+" OR "+g.link(left, right), g.membership(left, right), g.membership(right, left), g.scalar("bool", both, 2))
 		}
 		// The last space marks a join.
 		from, left = fmt.Sprintf("%s %s %s ON %s ", from, kind, other, on), slices.Concat(left, right)

@@ -26,16 +26,20 @@ var sampleValues = map[sqlKind][]string{
 	"bool":      {"true", "false"},
 }
 
+// poison is in the tables only for a while, and no query computes it.
+const poison = "7919"
+
 var weightedKinds = []sqlKind{
 	"int", "int", "int", "int", "int", "int", "numeric", "numeric", "text", "text", "float8", "date", "timestamp", "jsonb", "int[]", "bool",
 }
 
 // In a form, <kind> is an expression, and <any> is one kind throughout. No form
-// can fail, or tell equal values apart.
+// tells equal values apart, or fails except on the poison.
 var scalarForms = map[sqlKind][]string{
 	"int": {
 		"(<int> + <int>)", "(<int> - <int>)", "(<int> % 3)", "abs(<int>)", "length(<text>)", "cardinality(<int[]>)", "(<int[]>)[1]",
 		"(<date> - date '2024-02-28')", "(<jsonb> ->> 'k')::int", "(6 / nullif(<int>, 0))", "(<bool>)::int", "round(<numeric>)::int",
+		"(<int> + 0 / (<int> - " + poison + "))", "(" + poison + " / (<int> - " + poison + "))",
 	},
 	"numeric":   {"(<numeric> + <numeric>)", "(<numeric> * 2)", "(<numeric> - <int>)", "(<int>)::numeric"},
 	"float8":    {"(<float8> + <float8>)", "(- <float8>)", "(<int>)::float8"},

@@ -21,7 +21,7 @@ import (
 
 var (
 	viewsSeed   = flag.Uint64("views.seed", 1, "the first seed of the random views")
-	viewsRounds = flag.Uint64("views.rounds", 12, "how many seeds of random views to try")
+	viewsRounds = flag.Uint64("views.rounds", 14, "how many seeds of random views to try")
 )
 
 const (
@@ -68,6 +68,8 @@ type viewRound struct {
 	// views are those that have agreed so far.
 	views   []randomView
 	indexes []string
+	// poisoned is set while queries may fail. Which of them do depends on their plans.
+	poisoned bool
 }
 
 type randomView struct{ name, query string }
@@ -88,6 +90,7 @@ func (r *viewRound) run() {
 	}
 	for step := range 6 {
 		r.change(1 + r.IntN(8))
+		r.setPoisoned(step == 0 || step == 3 || step == 4)
 		switch step {
 		case 1, 4:
 			r.must(r.subject, "DROP INDEX "+r.indexes[0])
@@ -137,6 +140,17 @@ func (r *viewRound) change(statements int) {
 	}
 }
 
+func (r *viewRound) setPoisoned(poisoned bool) {
+	r.poisoned = poisoned
+	sql := "DELETE FROM u WHERE <p> IN (a, b); DELETE FROM w WHERE a = <p>"
+	if poisoned {
+		sql = "INSERT INTO u (a, b) VALUES (1, <p>), (<p>, 2); INSERT INTO w (a) VALUES (<p>)"
+	}
+	for _, conn := range []*pgx.Conn{r.reference, r.subject} {
+		r.must(conn, strings.ReplaceAll(sql, "<p>", poison))
+	}
+}
+
 func stateOf(err error) string {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return refusal.Code
@@ -182,10 +196,14 @@ func (r *viewRound) createView(name string) {
 func (r *viewRound) agrees(v randomView) bool {
 	want, err := r.answer(r.reference, v.query)
 	if err != nil {
-		return false
+		return r.poisoned
 	}
 	for _, sql := range []string{v.query, "SELECT * FROM " + v.name} {
-		if got, err := r.answer(r.subject, sql); err != nil || !slices.Equal(got, want) {
+		got, err := r.answer(r.subject, sql)
+		if r.poisoned && stateOf(err) == "22012" {
+			continue
+		}
+		if err != nil || !slices.Equal(got, want) {
 			r.t.Errorf("%s is %s\nfrom %.20s: %v\ngot  %.600s\nwant %.600s", v.name, v.query, sql, err, strings.Join(got, "; "), strings.Join(want, "; "))
 			return false
 		}

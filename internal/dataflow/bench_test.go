@@ -17,6 +17,7 @@ var benchmarkPlans = []struct{ name, text string }{
 	{"join", "(inner (get t) (get u) (= k uk))"},
 	{"outerjoin", "(left (get t) (get u) (= k uk))"},
 	{"topk", "(topk (get t) (by k) (order v) (limit 3))"},
+	{"threshold", "(semi (get t) (reduce (get t a b c) (count)) (on (< v count)))"},
 	{"lag", "(window (get t) (by k) (order v) (lag id))"},
 }
 

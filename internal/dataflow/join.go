@@ -67,7 +67,7 @@ func newJoin(s *scope, n *plan.Join) operator {
 	core.on = compileConditions(n.On, read, s.env())
 	switch {
 	case scopes[right] != s:
-		return withhold(&arrangedJoin{joinCore: core, groups: core.newGroups()}, scopes[right].failures)
+		return withhold(core, scopes[right].failures)
 	case !s.once:
 		return &arrangedJoin{joinCore: core, groups: core.newGroups()}
 	case core.index != nil:

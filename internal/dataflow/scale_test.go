@@ -44,6 +44,7 @@ func TestManyChunks(t *testing.T) {
 	for _, text := range []string{
 		"(full (get t) (get u) (= k uk) (on (<> w 3)))",
 		"(anti (get t) (get u) (= k uk))",
+		"(anti (get t) (get u) (= k uk) (on (> id w)))",
 		"(reduce (get t) (by id) (min v) (count k (distinct)))",
 		"(reduce (get t) (by k) (array_agg v (order v)))",
 		"(topk (get t) (by k) (order v) (limit 4200) (offset 2))",

@@ -34,21 +34,32 @@ func (l ledger) post(other ledger, sign int64) error {
 // side count only while its left has rows, since a one-time query would not
 // otherwise evaluate that side.
 type withholding struct {
-	*arrangedJoin
+	scope *scope
+	join  interface {
+		operator
+		holder
+	}
 	// fresh is the right side's errors in this step, and all those up to it.
 	fresh, all ledger
 	leftRows   *counter
 }
 
-func withhold(j *arrangedJoin, fresh ledger) *withholding {
-	w := &withholding{arrangedJoin: j, fresh: fresh, all: ledger{}, leftRows: newCounter(j.inputs[left])}
-	j.inputs[left] = w.leftRows
+func withhold(core joinCore, fresh ledger) *withholding {
+	w := &withholding{scope: core.scope, fresh: fresh, all: ledger{}, leftRows: newCounter(core.inputs[left])}
+	core.inputs[left] = w.leftRows
+	if ordered := newThresholdJoin(core); ordered != nil {
+		w.join = ordered
+	} else {
+		w.join = &arrangedJoin{joinCore: core, groups: core.newGroups()}
+	}
 	return w
 }
 
+func (w *withholding) held() (rows, bytes int) { return w.join.held() }
+
 func (w *withholding) step(emit Emit) error {
 	wasShown, out := w.leftRows.count != 0, w.scope.failures
-	err := w.arrangedJoin.step(emit)
+	err := w.join.step(emit)
 	defer clear(w.fresh)
 	switch shown := w.leftRows.count != 0; {
 	case err != nil:

@@ -7,6 +7,7 @@
 //   - decorrelate turns subqueries and lateral joins into plain joins.
 //   - tidy drops empty and trivial nodes, and inlineLets those that do not pay.
 //   - prune drops the columns, and the joins, that nothing reads.
+//   - followClock makes temporal filters, in a maintained plan.
 //   - choose orders joins, and finds their keys, indexes and ranges.
 //   - share computes equal subplans once.
 //
@@ -58,6 +59,10 @@ type optimizer struct {
 	Options
 	ctx           context.Context
 	steps, growth int
+	// clocked is whether the plan is maintained and reads the clock.
+	clocked bool
+	// chosen is set once joins have their order and keys.
+	chosen bool
 	// speculative columns may hold values for rows that no outer row asks for,
 	// so a condition that reads one, and can fail, waits until after the join.
 	speculative columnSet
@@ -95,7 +100,11 @@ func Optimize(ctx context.Context, q *plan.Query, options Options) (optimized *p
 }
 
 func (o *optimizer) optimize(root plan.Node) plan.Node {
-	simple := isSimple(root)
+	simple, stats := isSimple(root), o.Stats
+	if o.clocked = o.Maintained && planReadsClock(root); o.clocked {
+		// Whether the clock can be followed must not depend on sizes or indexes.
+		simple, o.Stats = false, nil
+	}
 	root = arrange(o.push(root, nil), root.Columns())
 	if !simple {
 		root = arrange(o.decorrelate(root), root.Columns())
@@ -104,13 +113,16 @@ func (o *optimizer) optimize(root plan.Node) plan.Node {
 		root = arrange(o.push(root, nil), root.Columns())
 	}
 	root = o.pruneRoot(o.tidyRoot(root))
+	if o.Maintained {
+		root, o.Stats, o.estimates = o.followClock(root), stats, nil
+	}
 	if simple {
 		return arrange(o.choose(root), root.Columns())
 	}
 	// Selections between joins would hide them from one another.
 	root = o.tidyRoot(root)
-	root = o.pruneRoot(arrange(o.choose(root), root.Columns()))
-	return o.share(root)
+	root, o.chosen = arrange(o.choose(root), root.Columns()), true
+	return o.share(o.pruneRoot(root))
 }
 
 // isLiteral reports whether a node only lists constants and parameters.

@@ -89,11 +89,14 @@ func (p *pruner) prune(n plan.Node) plan.Node {
 		if !p.needed[n.Ordinality] {
 			return p.below(&plan.FlatMap{Input: n.Input, Calls: n.Calls}, p.prune)
 		}
-	case *plan.TopK:
+	case *plan.TopK, *plan.Temporal:
 		return p.below(n, p.narrow)
 	case *plan.Join:
 		if p.addsNothing(n) {
 			return p.prune(n.Left)
+		}
+		if p.o.chosen && p.o.Maintained {
+			n = p.asThreshold(n)
 		}
 		return p.below(n, p.narrow)
 	case *plan.Union:
