@@ -44,6 +44,8 @@ func (g *generator) query(kinds []sqlKind, outer []sqlColumn) string {
 		return g.grouped(kinds, outer)
 	case g.chance(18):
 		return g.windowed(kinds, outer)
+	case g.chance(6):
+		return g.ranked(kinds, outer)
 	case g.chance(18):
 		limit := oneOf(g, " LIMIT 1", " LIMIT 3", " LIMIT 2 OFFSET 1", " OFFSET 2", " FETCH FIRST 2 ROWS WITH TIES", " LIMIT abs("+g.column("int", outer)+")")
 		return g.plainSelect(kinds, outer) + g.orderBy(resultColumns(kinds)) + limit
@@ -104,6 +106,18 @@ func (g *generator) grouped(kinds []sqlKind, outer []sqlColumn) string {
 	return query
 }
 
+// ranked keeps the first rows of each partition.
+func (g *generator) ranked(kinds []sqlKind, outer []sqlColumn) string {
+	columns, call := resultColumns(kinds), oneOf(g, "row_number", "rank", "dense_rank")
+	order := columns
+	if call != "row_number" {
+		order = []sqlColumn{oneOf(g, columns...)}
+	}
+	return fmt.Sprintf("SELECT %s FROM (SELECT *, %s() OVER (%s%s) AS place FROM (%s) x) y WHERE place %s %d",
+		commas(columns, func(c sqlColumn) string { return c.name }), call, oneOf(g, "", "PARTITION BY "+oneOf(g, columns...).name),
+		g.orderBy(order), g.plainSelect(kinds, outer), oneOf(g, "<=", "<", "="), 1+g.IntN(3))
+}
+
 // windowed orders by every column where ties would leave the answer open.
 func (g *generator) windowed(kinds []sqlKind, outer []sqlColumn) string {
 	alias, own := g.alias(), append([]sqlKind{"int", oneOf[sqlKind](g, "int", "numeric", "float8", "date", "timestamp")}, kinds...)
@@ -120,8 +134,12 @@ func (g *generator) windowed(kinds []sqlKind, outer []sqlColumn) string {
 		return []string{"UNBOUNDED PRECEDING", oneOf(g, offsets...) + " PRECEDING", "CURRENT ROW", oneOf(g, offsets...) + " FOLLOWING", "UNBOUNDED FOLLOWING"}[side]
 	}
 	start := oneOf(g, 0, 0, 1, 2, 3)
-	frame := fmt.Sprintf("%s BETWEEN %s AND %s%s", unit, bound(start), bound(max(start, oneOf(g, 1, 2, 3, 4, 4))),
-		oneOf(g, "", "", "", " EXCLUDE CURRENT ROW", " EXCLUDE GROUP", " EXCLUDE TIES"))
+	end, exclusion := max(start, oneOf(g, 1, 2, 3, 4, 4)), oneOf(g, "", "", "", " EXCLUDE CURRENT ROW", " EXCLUDE GROUP", " EXCLUDE TIES")
+	if exclusion == " EXCLUDE TIES" && unit == "ROWS" {
+		// PostgreSQL's first_value and its kin go wrong if such a frame lacks the current row.
+		start, end = min(start, 2), max(end, 2)
+	}
+	frame := fmt.Sprintf("%s BETWEEN %s AND %s%s", unit, bound(start), bound(end), exclusion)
 	operand := func(kind sqlKind) string { return g.column(kind, columns) }
 	list := selectList(kinds, func(kind sqlKind) string {
 		forms := slices.DeleteFunc(slices.Clone(aggregateForms[kind]), func(form string) bool { return strings.Contains(form, "DISTINCT") })

@@ -91,6 +91,27 @@ func TestUnchangedTotalLeavesItsPartitionAlone(t *testing.T) {
 	}
 }
 
+func TestMovingAveragePassesFewRows(t *testing.T) {
+	c := newViewClient(t)
+	c.rows("CREATE TABLE t AS SELECT i % 2 AS g, i AS v FROM generate_series(1, 1000) i")
+	c.rows("CREATE MATERIALIZED VIEW high AS SELECT v FROM t WHERE v > (SELECT 1.5 * avg(v) FROM t peers WHERE peers.g = t.g)")
+	before := c.profile("high", "Semi join")
+	// The even rows' threshold falls from 751.5 to 748.5, and passes only 750.
+	c.rows("INSERT INTO t VALUES (0, 0), (0, 0)")
+	if after := c.profile("high", "Semi join"); before.updates != 250 || after.updates != 251 {
+		t.Errorf("%+v, and then %+v", before, after)
+	}
+}
+
+func TestBoundedDenseRankRanksFewRows(t *testing.T) {
+	c := newViewClient(t)
+	c.rows("CREATE TABLE t AS SELECT i / 2 AS v FROM generate_series(0, 999) i")
+	c.rows("CREATE MATERIALIZED VIEW podium AS SELECT * FROM (SELECT v, dense_rank() OVER (ORDER BY v) AS place FROM t) x WHERE place <= 3")
+	if window := c.profile("podium", "Window"); window.rows != 3 || len(c.rows("TABLE podium")) != 6 {
+		t.Errorf("%+v", window)
+	}
+}
+
 func TestShuffled64WayJoin(t *testing.T) {
 	c, random := newViewClient(t), rand.New(rand.NewPCG(64, 0))
 	var setup, tables, links []string

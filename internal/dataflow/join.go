@@ -45,9 +45,8 @@ type pair struct {
 
 func newJoin(s *scope, n *plan.Join) operator {
 	core := joinCore{scope: s, node: n}
-	// A recursion in a view must see the changes of all that it reads, and a
-	// volatile condition each copy of a row.
-	if (s.parent == nil || s.flow.options.Once) && !anyVolatile(n.On) {
+	// A recursion in a view must see the changes of all that it reads.
+	if s.parent == nil || s.flow.options.Once {
 		core.index = n.Index
 	}
 	scopes := [2]*scope{s, s}

@@ -17,6 +17,11 @@ func (o *optimizer) choose(n plan.Node) plan.Node {
 		}
 		return filter(o.bounded(get, conds), conds...)
 	}
+	if w, ok := below.(*plan.Window); ok && o.Maintained {
+		if cut := o.leadingPeers(w, conds); cut != nil {
+			return cut
+		}
+	}
 	switch n := n.(type) {
 	case *plan.Join:
 		if n.Kind == plan.Inner {
@@ -120,10 +125,11 @@ type probe struct {
 }
 
 // probeOf finds the index that serves most of a join's equalities, if target is a filtered Get.
+// There is none under a volatile condition, which must see each copy of a row.
 func (o *optimizer) probeOf(source, target plan.Node, on []expr.Expr) probe {
 	below, own := unfiltered(target)
 	get, ok := below.(*plan.Get)
-	if !ok || len(o.indexes(get)) == 0 || slices.ContainsFunc(own, isVolatile) {
+	if !ok || len(o.indexes(get)) == 0 || slices.ContainsFunc(own, isVolatile) || slices.ContainsFunc(on, isVolatile) {
 		return probe{}
 	}
 	best := probe{get: unbounded(get), conds: slices.Concat(on, own)}

@@ -6,6 +6,7 @@ import (
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin"
 	"github.com/mzlite/mzlite/internal/expr/plan"
+	"github.com/mzlite/mzlite/internal/repr"
 )
 
 // asThreshold gives a finished join, if it only tests one side's rows with an
@@ -39,7 +40,7 @@ func (p *pruner) asThreshold(j *plan.Join) *plan.Join {
 	}
 	// The operands come to be computed for all rows, and not only those with a partner.
 	allPaired := len(j.Keys) == 0 && exactlyOne(test.Right)
-	if test.Kind != plan.Semi && test.Kind != plan.Anti || !left.covers(c.left) || !right.covers(c.right) || !allPaired && canFail(j.On[0]) {
+	if test.Kind != plan.Semi && test.Kind != plan.Anti || !left.covers(c.left) || !right.covers(c.right) || !allPaired && !isSafeToAdvance(j.On[0]) {
 		return j
 	}
 	var a, b []*expr.Column
@@ -47,6 +48,16 @@ func (p *pruner) asThreshold(j *plan.Join) *plan.Join {
 	test.Right, b = withColumns(test.Right, "threshold", bare(c.right))
 	test.On = []expr.Expr{builtin.Compare(c.op, a[0], b[0])}
 	return &test
+}
+
+// isSafeToAdvance reports whether e cannot fail, short of a numeric with over 100,000 digits.
+func isSafeToAdvance(e expr.Expr) bool {
+	if call, ok := e.(*expr.Call); ok && !call.Func.Total && !call.Func.Relabels {
+		if call.T.Kind != repr.KindNumeric || !slices.Contains([]string{"+", "-", "*"}, call.Func.Name) {
+			return false
+		}
+	}
+	return every(e.Operands(), isSafeToAdvance)
 }
 
 // onlyFilters reports whether an inner join finds each left row at most one partner, which nothing reads.

@@ -3,6 +3,7 @@ package optimizer
 import (
 	"slices"
 
+	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin"
 	"github.com/mzlite/mzlite/internal/expr/plan"
 )
@@ -37,4 +38,32 @@ func (o *optimizer) joinTotals(w *plan.Window) plan.Node {
 		}
 		return arrange(o.keyed(plan.Inner, rows, groupByLabels(reduce, keys[:w.Identical]), on), w.Columns())
 	})
+}
+
+// leadingPeers gives a window whose dense_rank is bounded only the rows of each
+// partition's first few values, so that a view ranks no others. It may return nil.
+func (o *optimizer) leadingPeers(w *plan.Window, conds []expr.Expr) plan.Node {
+	if w.Identical > 0 || len(w.Order) == 0 || !every(w.Calls, countsEarlierRows) {
+		return nil
+	}
+	for _, cond := range conds {
+		col, c, ok := asBound(cond)
+		if !ok || !slices.ContainsFunc(w.Calls, func(call plan.WindowCall) bool { return call.Out == col && call.Func.Window == expr.DenseRank }) {
+			continue
+		}
+		limit, _ := rankLimit(c)
+		if limit == nil {
+			continue
+		}
+		return o.once(o.choose(w.Input), func(original *plan.Ref) plan.Node {
+			keys := distinct(slices.Concat(w.Partition, mapEach(w.Order, func(key plan.SortKey) *expr.Column { return key.Column })))
+			copied := o.again(original)
+			names := renamingOf(original.Cols, copied.Cols)
+			values := &plan.Reduce{Input: copied, Keys: names.columns(keys)}
+			first := names.node(&plan.TopK{Input: values, Keys: w.Partition, Order: w.Order, Limit: limit})
+			on := mapEach(keys, func(key *expr.Column) expr.Expr { return builtin.NotDistinct(key, names[key]) })
+			return filter(withInput(w, o.keyed(plan.Semi, original, first, on)), conds...)
+		})
+	}
+	return nil
 }
