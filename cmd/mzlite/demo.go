@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"strings"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/mzlite/mzlite/internal/engine"
 	"github.com/mzlite/mzlite/internal/repr"
-	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 	"github.com/mzlite/mzlite/internal/sql/parser"
 )
 
@@ -50,7 +48,7 @@ func demoCommand() *cobra.Command {
 }
 
 func runDemo(ctx context.Context, s *server) error {
-	session, err := s.engine.Connect(engine.Login{User: "mzlite", Database: "mzlite"}, silentClient{})
+	session, err := s.engine.Connect(engine.Login{User: "mzlite", Database: "mzlite"}, engine.Unattended{})
 	if err != nil {
 		return err
 	}
@@ -112,15 +110,6 @@ func lastRow(ctx context.Context, session *engine.Session, sql string) (row []st
 	}
 	return nil, err
 }
-
-// silentClient is the far end of the demo's own session.
-type silentClient struct{}
-
-var errNoClient = sqlerr.Unsupported("COPY without a client")
-
-func (silentClient) Notice(sqlerr.Notice)                      {}
-func (silentClient) CopyIn(int, bool) (io.Reader, error)       { return nil, errNoClient }
-func (silentClient) CopyOut(int, bool) (io.WriteCloser, error) { return nil, errNoClient }
 
 var plainWord = regexp.MustCompile(`^[\w./+-]+$`)
 

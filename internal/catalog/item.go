@@ -29,6 +29,7 @@ const (
 	KindSequence         Kind = "sequence"
 	KindType             Kind = "type"
 	KindFunction         Kind = "function"
+	KindSubscription     Kind = "subscription"
 )
 
 // String is the kind's name in messages.
@@ -60,6 +61,10 @@ type Item struct {
 	Shard persist.ShardID `json:"shard,omitempty"`
 	// Start is the time from which a materialized view or sink follows its inputs.
 	Start repr.Time `json:"start,omitempty"`
+	// Retain is how much history is kept, if that is more than the least. For a
+	// subscription it is the most.
+	Retain time.Duration `json:"retain,omitempty"`
+	Expiry *Expiry       `json:"expiry,omitempty"`
 	// Columns are a relation's, by position. Dropped ones keep their place.
 	Columns     []Column     `json:"columns,omitempty"`
 	Constraints []Constraint `json:"constraints,omitempty"`
@@ -105,6 +110,9 @@ type Reference struct {
 	// Name is as written, part by part. The first reference of a CHECK is its table.
 	Name []string `json:"name,omitempty"`
 	ID   repr.ID  `json:"id"`
+	// Retain is how much history is kept, if that is more than the least. For a
+	// subscription it is the most.
+	Retain time.Duration `json:"retain,omitempty"`
 	// Columns are a relation's names by position, empty for a dropped one.
 	Columns []string `json:"columns,omitempty"`
 	// Reads are the positions of the columns that the definition names.
@@ -256,12 +264,15 @@ func EnumID(t *repr.Type) repr.ID {
 
 // Readable reports whether a query can name the object in FROM.
 func (i *Item) Readable() bool {
-	return i.Kind.Space() == Relations && i.Kind != KindIndex && i.Kind != KindSequence
+	return i.Kind.Space() == Relations && i.Kind != KindIndex && i.Kind != KindSequence && i.Kind != KindSubscription
 }
 
 // Maintained reports whether a dataflow writes the object's shard: it is a
 // materialized view, a sink, or an index on a plain view.
 func (i *Item) Maintained() bool { return i.Shard != "" && i.Query != nil }
+
+// Computed reports whether the relation is made afresh for each read, so that nothing can follow it.
+func (i *Item) Computed() bool { return i.Kind == KindSource && i.Shard == "" }
 
 // Indexed is the collection that an index arranges. A plain view has none, so
 // its index is maintained like a materialized view, and arranges itself.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/sql/ast"
 )
 
 // Space is a set of names within which each means one object, or one set of overloads.
@@ -63,6 +64,15 @@ func Empty() *Snapshot {
 
 // Item finds an object, or returns nil.
 func (s *Snapshot) Item(id repr.ID) *Item { return s.items[id] }
+
+// Lookup finds some objects, all of which exist.
+func (s *Snapshot) Lookup(ids []repr.ID) []*Item {
+	items := make([]*Item, len(ids))
+	for i, id := range ids {
+		items[i] = s.items[id]
+	}
+	return items
+}
 
 // Items is every object, by ID.
 func (s *Snapshot) Items() []*Item { return slices.SortedFunc(maps.Values(s.items), byID) }
@@ -149,6 +159,11 @@ func (s *Snapshot) FullName(item *Item) string {
 	return item.Name
 }
 
+// QuotedName is the object's name with its schema's, as SQL must write it.
+func (s *Snapshot) QuotedName(item *Item) string {
+	return ast.QuoteIdent(s.items[item.Schema].Name) + "." + ast.QuoteIdent(item.Name)
+}
+
 // needs is the objects of which the item is a dependent.
 func (i *Item) needs() []repr.ID {
 	ids := append([]repr.ID{i.Schema, i.Owner}, i.Uses...)
@@ -158,7 +173,11 @@ func (i *Item) needs() []repr.ID {
 
 // Change is one object's difference between two snapshots. Old is nil for a
 // creation, and New for a drop.
-type Change struct{ Old, New *Item }
+type Change struct {
+	Old, New *Item
+	// known are the dependents that the object had when it was altered.
+	known []*Item
+}
 
 // ID is the object that changes.
 func (c Change) ID() repr.ID { return cmp.Or(c.New, c.Old).ID }
@@ -226,7 +245,7 @@ func (s *Snapshot) ChangesSince(base *Snapshot) []Change {
 	var changes []Change
 	for id, item := range s.items {
 		if old := base.items[id]; old != item {
-			changes = append(changes, Change{old, item})
+			changes = append(changes, Change{old, item, base.dependents[id]})
 		}
 	}
 	for id, old := range base.items {

@@ -3,9 +3,11 @@ package catalog
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/mzlite/mzlite/internal/metrics"
 	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/storage/collections"
 	"github.com/mzlite/mzlite/internal/storage/persist"
 )
 
@@ -19,6 +21,7 @@ const (
 	SourceStatusesRegister
 	SinkStatisticsRegister
 	SequencesRegister
+	AcknowledgementsRegister
 )
 
 // InputsGroup is the key of the group that holds tables, sources and registers.
@@ -33,13 +36,13 @@ func (i *Item) Group() string {
 	return InputsGroup
 }
 
-// StoredWidth is how many columns the item's shard has. What a dataflow writes
-// has one more, last, which is NULL except in the rows that are errors.
-func (i *Item) StoredWidth() int {
-	if i.Maintained() {
-		return len(i.Columns) + 1
-	}
-	return len(i.Columns)
+// Errors is the column that a maintained item has beside its query's. It is NULL
+// except in the rows that are errors. It counts as dropped, so no query sees it.
+var Errors = Column{Name: "error", Type: repr.Bytea, Dropped: true}
+
+// ErrorPosition is where a maintained item has its Errors.
+func (i *Item) ErrorPosition() int {
+	return slices.IndexFunc(i.Columns, func(c Column) bool { return c.Dropped })
 }
 
 // Fill supplies a column for rows that were stored before it was added.
@@ -49,6 +52,12 @@ func (i *Item) Fill(position, rows int) repr.Vector {
 		value = *column.Fill
 	}
 	return repr.Repeat(column.Type, value, rows)
+}
+
+// Describe tells the item's collection what the catalog says of it.
+func (i *Item) Describe(c *collections.Collection) {
+	c.SetFill(i.Fill)
+	c.Retain(i.Retain)
 }
 
 // Register declares a register. Its first column, id, is the object that a row belongs to.

@@ -55,13 +55,14 @@ func (c *clock) abandon() {
 	c.writing = 0
 }
 
-// pass completes the times through t without a write, if it may.
-func (c *clock) pass(t repr.Time) bool {
+// pass completes the times through t without a write, if it may. It also
+// returns the time of the write under way.
+func (c *clock) pass(t repr.Time) (writing repr.Time, passed bool) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	if t > c.ceiling || c.writing != 0 && c.writing <= t {
-		return c.inputs.Latest() >= t
+		return c.writing, c.inputs.Latest() >= t
 	}
 	c.inputs.Advance(t)
-	return true
+	return c.writing, true
 }

@@ -96,7 +96,15 @@ func (c *Committer) Pass(ctx context.Context, t repr.Time) error {
 	}
 	// Waiting for the wall clock keeps the store's time from outrunning it.
 	time.Sleep(time.Duration(min(t-c.clock.wall(), repr.Millisecond)) * time.Microsecond)
-	if c.clock.pass(t) {
+	writing, passed := c.clock.pass(t)
+	if !passed && writing != 0 {
+		// The write under way has an earlier time. If it fails, the next one ends this wait.
+		if err := c.set.Inputs.Await(ctx, writing); err != nil {
+			return err
+		}
+		_, passed = c.clock.pass(t)
+	}
+	if passed {
 		return nil
 	}
 	_, err := c.Commit(ctx, &Txn{notBefore: t})

@@ -11,6 +11,7 @@ import (
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/storage/collections"
 	"github.com/mzlite/mzlite/internal/storage/persist"
 )
 
@@ -149,7 +150,7 @@ func TestALockKeepsOutOnlyItsTablesWriters(t *testing.T) {
 
 func TestBeginPairsATimeWithItsCatalog(t *testing.T) {
 	run(t, func(r *rig) {
-		handle, public := r.set.Handle(), len(r.Catalog().Items())
+		handle, public := r.set.Handle(collections.Holder{}), len(r.Catalog().Items())
 		var ddl sync.WaitGroup
 		ddl.Go(func() {
 			for i := range 200 {

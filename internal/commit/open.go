@@ -60,6 +60,7 @@ func Open(ctx context.Context, config Config) (*Committer, error) {
 		closing:   make(chan struct{}, 1),
 		stopped:   make(chan struct{}),
 	}
+	c.set.Clock = c
 	c.lastID.Store(int64(last.lastID))
 	c.set.Inputs.Advance(last.ceiling)
 
@@ -119,9 +120,10 @@ func (c *Committer) track(changes []catalog.Change) {
 			c.locks.forget(change.Old.ID)
 		case item == nil || item.Shard == "" || item.Maintained():
 		case change.Old != nil:
-			c.set.Get(item.ID).SetFill(item.Fill)
+			item.Describe(c.set.Get(item.ID))
 		default:
-			if added := c.set.AddInput(item.ID, c.group.Shard(item.Shard), item.Fill); item.Source == nil {
+			added := c.set.AddInput(item.ID, c.group.Shard(item.Shard), item.Fill)
+			if item.Describe(added); item.Source == nil {
 				added.Open(0)
 			}
 		}

@@ -67,7 +67,7 @@ func TestDDLConflicts(t *testing.T) {
 		view.Kind, view.Shard, view.Uses = catalog.KindView, "", []repr.ID{table.ID}
 		r.expectWinners("+-+--", change(nil, r.newTable("x")), change(nil, r.newTable("x")),
 			change(table, renamed), change(table, commented), &Txn{Used: []*catalog.Item{table}})
-		if len(r.changes) != 2 || r.changes[0] != (catalog.Change{Old: table, New: renamed}) {
+		if len(r.changes) != 2 || r.changes[0].Old != table || r.changes[0].New != renamed {
 			r.Errorf("OnChange is told %v", r.changes)
 		}
 		r.expectWinners("+-", change(nil, view), change(renamed, nil))

@@ -20,10 +20,11 @@ type Inputs struct {
 	Ctx     context.Context //nolint:containedctx // An Inputs lasts for one call of Step.
 	Env     *expr.Env
 	Catalog *catalog.Snapshot
-	// At is the step's time. With Step set the dataflow gets the changes at that
-	// time, and otherwise the contents.
-	At   repr.Time
-	Step bool
+	// At is the step's time. The dataflow gets the contents then or, if After is
+	// not zero, the changes since After.
+	After, At repr.Time
+	// Computed has the rows of the relations that are made for each read.
+	Computed map[repr.ID]repr.Batch
 	// Versions has every relation that is scanned, and may have no change to give.
 	Versions map[repr.ID]*persist.Version
 	// Indexes has every index that is sought or looked up, as of At.
@@ -42,13 +43,16 @@ func (in *Inputs) Release() {
 // Changes implements dataflow.Inputs.
 func (in *Inputs) Changes(get *plan.Get, emit dataflow.Emit) error {
 	item := in.Catalog.Item(get.Relation.ID)
-	if get.Index != nil && !in.Step {
+	if item.Computed() {
+		return in.Computed[item.ID].Project(get.Positions).Emit(emit)
+	}
+	if get.Index != nil && in.After == contents {
 		if view, ok := in.Indexes[get.Index.ID]; ok {
 			return in.seek(get, item, view, emit)
 		}
 	}
 	read := persist.Read{Columns: get.Positions, Fill: item.Fill}
-	if len(get.Ranges) > 0 && !in.Step {
+	if len(get.Ranges) > 0 && in.After == contents {
 		read.Wanted = RangesOf(get, item.Types(), in.Env).overlap
 	}
 	if item.Maintained() {
@@ -58,19 +62,26 @@ func (in *Inputs) Changes(get *plan.Get, emit dataflow.Emit) error {
 }
 
 func (in *Inputs) read(id repr.ID, read persist.Read, emit dataflow.Emit) error {
-	switch version := in.Versions[id]; {
-	case !in.Step:
-		return version.Scan(in.Ctx, in.At, read, emit)
-	case version != nil:
-		return version.Changes(in.Ctx, in.At-1, in.At, read, emit)
+	if version := in.Versions[id]; version != nil || in.After == contents {
+		return readVersion(in.Ctx, version, in.After, in.At, read, emit)
 	}
 	return nil
+}
+
+// contents, in the place of the time after which changes are wanted, asks for the contents.
+const contents repr.Time = 0
+
+func readVersion(ctx context.Context, version *persist.Version, after, at repr.Time, read persist.Read, emit dataflow.Emit) error {
+	if after == contents {
+		return version.Scan(ctx, at, read, emit)
+	}
+	return version.Changes(ctx, after, at, read, emit)
 }
 
 // withoutErrors reads the error column too, and leaves out the rows that are errors.
 func withoutErrors(item *catalog.Item, columns []int, emit dataflow.Emit) ([]int, dataflow.Emit) {
 	n := len(columns)
-	return append(slices.Clip(columns), len(item.Columns)), func(b repr.Batch) error {
+	return append(slices.Clip(columns), item.ErrorPosition()), func(b repr.Batch) error {
 		errors := b.Cols[n]
 		return repr.Batch{Cols: b.Cols[:n:n], Diffs: b.Diffs}.Where(errors.IsNull).Emit(emit)
 	}
@@ -99,8 +110,8 @@ func Lookup(view index.View, keys []repr.Vector, n int, columns []int, emit func
 // errors gives the errors that a maintained relation holds or, in a step, their
 // changes, as one column.
 func (in *Inputs) errors(item *catalog.Item, emit dataflow.Emit) error {
-	column := len(item.Columns)
-	if in.Versions[item.ID] == nil && !in.Step {
+	column := item.ErrorPosition()
+	if in.Versions[item.ID] == nil && in.After == contents {
 		for _, x := range in.Catalog.Indexes(item.ID) {
 			if view, ok := in.Indexes[x.ID]; ok {
 				return view.Read(1, func(int) index.Interval { return index.Errors() }, []int{column},

@@ -26,8 +26,6 @@ const stopGrace = 3 * time.Second
 type Config struct {
 	Store *persist.Store
 	Set   *collections.Set
-	// Pass waits until no input can change at or before a time.
-	Pass func(context.Context, repr.Time) error
 	// OnFlush is told a shard's totals at start-up, and whenever more is durable.
 	OnFlush func(snapshot *catalog.Snapshot, item *catalog.Item, totals Totals)
 	Log     *slog.Logger
@@ -42,6 +40,8 @@ type Runtime struct {
 	lock    sync.RWMutex
 	views   map[repr.ID]*view
 	indexes map[repr.ID]*sharedIndex
+
+	subscribers subscribers
 }
 
 // Groups is the stored state of each maintained item.
@@ -85,8 +85,11 @@ func (r *Runtime) Apply(next *catalog.Snapshot, changes []catalog.Change) {
 			r.drop(change.Old.ID)
 		case change.New.Kind == catalog.KindType:
 			r.outdate(next.Above(change.New.ID))
+		case change.New.Maintained():
+			change.New.Describe(r.Set.Get(change.New.ID))
 		}
 	}
+	r.subscribers.review(next)
 	r.add(created, nil)
 }
 
@@ -134,6 +137,12 @@ func (r *Runtime) addView(item *catalog.Item, opened Groups) {
 		group = r.Store.NewGroup(item.Group())
 	}
 	r.views[item.ID] = r.startView(item, group, inputs)
+}
+
+func (r *Runtime) view(id repr.ID) *view {
+	r.lock.RLock()
+	defer r.lock.RUnlock()
+	return r.views[id]
 }
 
 func (r *Runtime) drop(id repr.ID) {
@@ -205,10 +214,15 @@ func (r *Runtime) recovering(ctx context.Context, work func(context.Context) err
 type Statistics struct {
 	Catalog *catalog.Snapshot
 	Set     *collections.Set
+	// NoIndexes is for a plan that reads the past, which indexes do not keep.
+	NoIndexes bool
 }
 
 // Rows implements optimizer.Statistics.
 func (s Statistics) Rows(id repr.ID) int64 {
+	if s.Set == nil {
+		return 0 // The plan is only being checked.
+	}
 	if c := s.Set.Get(id); c != nil {
 		return max(c.Shard.Usage().Rows, 0)
 	}
@@ -217,6 +231,9 @@ func (s Statistics) Rows(id repr.ID) int64 {
 
 // Indexes implements optimizer.Statistics.
 func (s Statistics) Indexes(id repr.ID) []*plan.Index {
+	if s.NoIndexes {
+		return nil
+	}
 	var indexes []*plan.Index
 	for _, item := range s.Catalog.Indexes(id) {
 		indexes = append(indexes, &plan.Index{ID: item.ID, Name: item.Name, Positions: item.Index.Positions})

@@ -29,7 +29,10 @@ type sharedIndex struct {
 // IndexShape describes an index of a catalog.
 func IndexShape(snapshot *catalog.Snapshot, item *catalog.Item) index.Shape {
 	relation := snapshot.Item(item.Indexed())
-	shape := index.Shape{Positions: item.Index.Positions, Width: relation.StoredWidth(), Errors: relation.Maintained(), Fill: relation.Fill}
+	shape := index.Shape{
+		Positions: item.Index.Positions, Width: len(relation.Columns), Fill: relation.Fill,
+		Errors: relation.Maintained(), ErrorPosition: relation.ErrorPosition(),
+	}
 	for _, position := range shape.Positions {
 		shape.Types = append(shape.Types, relation.Columns[position].Type)
 	}
@@ -50,7 +53,7 @@ func IndexRows(shape index.Shape, read func(persist.Read, func(repr.Batch) error
 
 func (r *Runtime) startIndex(item *catalog.Item) *sharedIndex {
 	x := &sharedIndex{runtime: r, item: item, of: r.Set.Get(item.Indexed())}
-	x.follower = r.Set.Follow([]*collections.Collection{x.of}, x.of.EarliestReader())
+	x.follower = r.Set.Follow(collections.Holder{Object: item.ID}, []*collections.Collection{x.of}, x.of.EarliestReader())
 	ctx, stop := context.WithCancelCause(context.Background())
 	x.stop = stop
 	r.tasks.Go(func() { r.supervise(ctx, item, x.follower, x.maintain) })

@@ -107,17 +107,19 @@ func (w *writer) run(ctx context.Context) {
 		}
 		select {
 		case <-time.After(flushDelay):
-			w.flushOrWarn(ctx)
+			_ = w.flush(ctx, 0) // It has warned, and will be tried again.
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (w *writer) flushOrWarn(ctx context.Context) {
+// flush makes the changes so far durable. With a time, which is complete, it
+// also takes the upper past that although nothing has changed.
+func (w *writer) flush(ctx context.Context, through repr.Time) error {
 	w.flushLock.Lock()
 	defer w.flushLock.Unlock()
-	err := w.flush(ctx)
+	err := w.append(ctx, through)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, persist.ErrUpperMoved) {
 		w.view.runtime.Log.Warn("could not write a shard", "name", w.view.item.Name, "shard", w.view.item.Shard, "error", err)
 	}
@@ -130,16 +132,17 @@ func (w *writer) flushOrWarn(ctx context.Context) {
 	}
 	w.changes, w.runs = slices.Clone(w.changes[durable:]), slices.Clone(w.runs[durable:])
 	w.publish()
+	return err
 }
 
-// flush appends whole milliseconds, so that a reader of the shard never waits
+// append writes whole milliseconds, so that a reader of the shard never waits
 // for a later write to close the last one.
-func (w *writer) flush(ctx context.Context) error {
-	last, ok := w.lastTime()
-	if !ok {
+func (w *writer) append(ctx context.Context, through repr.Time) error {
+	last := max(through, w.lastTime())
+	if last < max(w.group.Upper(), 1) {
 		return nil
 	}
-	if err := w.view.runtime.Pass(ctx, last.Ceil()); err != nil {
+	if err := w.view.runtime.Set.Clock.Pass(ctx, last.Ceil()); err != nil {
 		return err
 	}
 	patient, cancel := context.WithTimeout(ctx, flushPatience)
@@ -156,7 +159,7 @@ func (w *writer) flush(ctx context.Context) error {
 		}
 	}
 	w.lock.Unlock()
-	if len(a.Writes) == 0 {
+	if len(a.Writes) == 0 && through < max(a.Expect, 1) {
 		return nil
 	}
 	a.Note = totals.encode()
@@ -167,13 +170,14 @@ func (w *writer) flush(ctx context.Context) error {
 	return err
 }
 
-func (w *writer) lastTime() (repr.Time, bool) {
+// lastTime is that of the last unwritten change, or zero.
+func (w *writer) lastTime() repr.Time {
 	w.lock.Lock()
 	defer w.lock.Unlock()
 	if len(w.changes) == 0 {
-		return 0, false
+		return 0
 	}
-	return w.changes[len(w.changes)-1].Time, true
+	return w.changes[len(w.changes)-1].Time
 }
 
 func (w *writer) report() {

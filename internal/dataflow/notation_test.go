@@ -110,6 +110,8 @@ func (p planner) expr(f form) expr.Expr {
 		return &expr.Const{Value: repr.IntDatum(n), T: repr.Int4}
 	case err == nil:
 		return &expr.Const{Value: repr.IntDatum(n), T: repr.Int8}
+	case f.word == "clock":
+		return plan.ClockMillis
 	case !f.list:
 		return p.column(f)
 	case f.word == "bigint":
@@ -138,6 +140,8 @@ func (p planner) node(f form) plan.Node {
 			get.Positions = append(get.Positions, i)
 		}
 		return get
+	case "temporal":
+		return p.temporal(f)
 	case "ref":
 		return &plan.Ref{Binding: p.bindings[f.args[0].word], Cols: p.alike(p.bound[f.args[0].word], f.args[1:]...)}
 	case "let", "recursive", "recursive-all":

@@ -22,9 +22,10 @@ var update = flag.Bool("update", false, "rewrite the output in testdata")
 //	table NAME COLUMN:TYPE ...   declares a table
 //	plan FORM                    empties the tables and starts a maintained flow
 //	step                         changes tables, a line "DIFF TABLE VALUE ..." each
+//	clock MILLIS                 takes a step at a later time, and shows when the next is due
 //	once FORM                    runs a plan once over the tables as they stand
 //
-// The last two are followed by "----" and their output. Each step is also
+// The last three are followed by "----" and their output. Each step is also
 // checked against recomputation, and so is each plan under random changes.
 func TestScripts(t *testing.T) {
 	for _, path := range must(filepath.Glob("testdata/*.txt")) {
@@ -74,6 +75,8 @@ func (s *script) run(record string) string {
 			s.tables[words[1]].changeRow(must(strconv.ParseInt(words[0], 10, 64)), words[2:]...)
 		}
 		return s.view.step().String()
+	case "clock":
+		return s.view.stepAt(must(strconv.ParseInt(rest, 10, 64)))
 	case "once":
 		root := planOf(rest, s.tables)
 		out, err := s.tables.snapshot().step(s.t, New(root, Options{Env: testEnv, Once: true}), root)
@@ -102,23 +105,24 @@ type view struct {
 	root   plan.Node
 	flow   *Flow
 	sum    tally
+	millis int64
 }
 
 func newView(t *testing.T, text string, in tables) *view {
 	root := planOf(text, in)
-	return &view{t, text, in, root, New(root, Options{Env: testEnv}), tally{}}
+	return &view{t, text, in, root, New(root, Options{Env: testEnv}), tally{}, 0}
 }
 
 // step takes the pending changes, and holds the result against a new view and a one-time run.
 func (v *view) step() tally {
 	v.t.Helper()
-	out := must(v.tables.step(v.t, v.flow, v.root))
+	out := must(v.tables.step(v.t, v.onTime(v.flow), v.root))
 	v.sum.addAll(out)
-	if fresh := must(v.tables.snapshot().step(v.t, New(v.root, Options{Env: testEnv}), v.root)); !maps.Equal(v.sum, fresh) {
+	if fresh := must(v.tables.snapshot().step(v.t, v.onTime(New(v.root, Options{Env: testEnv})), v.root)); !maps.Equal(v.sum, fresh) {
 		v.t.Fatalf("%s\nmaintained:\n%sbuilt anew:\n%s", v.text, v.sum, fresh)
 	}
 	// Running once may skip what fails, but not fail on its own.
-	once, err := v.tables.snapshot().step(v.t, New(v.root, Options{Env: testEnv, Once: true}), v.root)
+	once, err := v.tables.snapshot().step(v.t, v.onTime(New(v.root, Options{Env: testEnv, Once: true})), v.root)
 	if err != nil && v.sum[errorText(err)] <= 0 || !v.sum.hasErrors() && !maps.Equal(v.sum, once) {
 		v.t.Fatalf("%s\nmaintained:\n%srun once (%v):\n%s", v.text, v.sum, err, once)
 	}

@@ -20,7 +20,7 @@ func (x *execution) command(statement ast.Statement) (string, error) {
 		if s.Local {
 			x.warnIfAlone("SET LOCAL")
 		}
-		return "SET", x.settings.SetList(s.Name, s.Values, s.Local)
+		return "SET", x.changeSettings(func() error { return x.settings.SetList(s.Name, s.Values, s.Local) })
 	case *ast.SetTransaction:
 		if !s.Session {
 			x.warnIfAlone("SET TRANSACTION")
@@ -48,6 +48,8 @@ func (x *execution) command(statement ast.Statement) (string, error) {
 		return x.deallocate(s.Name)
 	case *ast.Discard:
 		return "DISCARD " + s.What, x.discard(s.What)
+	case *ast.Lock:
+		return "LOCK TABLE", x.lock(s)
 	case *ast.Vacuum:
 		return x.vacuum(s)
 	}
@@ -151,26 +153,10 @@ func (x *execution) discard(what string) (err error) {
 	return err
 }
 
-func (s *Session) outsideBlock(command string) error {
-	if s.explicit {
+// outsideBlock refuses a command that follows another in its transaction.
+func (x *execution) outsideBlock(command string) error {
+	if x.explicit || !x.began.Equal(x.started) {
 		return sqlerr.New(sqlerr.ActiveSQLTransaction, "%s cannot run inside a transaction block", command)
 	}
 	return nil
-}
-
-// vacuum only checks its names: compaction runs by itself, and sizes are always known.
-func (x *execution) vacuum(s *ast.Vacuum) (string, error) {
-	for _, table := range s.Tables {
-		relation, err := x.catalog().Relation(x.path(), table.Name.Parts())
-		if err == nil {
-			_, _, err = copiedColumns(relation, table.Columns)
-		}
-		if err != nil {
-			return "", err
-		}
-	}
-	if s.AnalyzeOnly {
-		return "ANALYZE", nil
-	}
-	return "VACUUM", x.outsideBlock("VACUUM")
 }

@@ -88,23 +88,38 @@ func (x *execution) copyIn(s *ast.Copy, options copyformat.Options) (int64, erro
 	writes := &write.Statement{Txn: x.txn, Env: &x.env}
 	defer writes.Close()
 	reader, into := copyformat.NewReader(data, table.Name, fields, options, x.env.Style), writes.Table(rules)
-	for count := int64(0); x.ctx.Err() == nil; {
+	var count int64
+	insert := func(given repr.Batch) error {
+		rows, err := complete(given)
+		if err != nil {
+			return err
+		}
+		count += rows.Count()
+		return into.Insert(x.ctx, rows)
+	}
+	for read := 0; x.ctx.Err() == nil; {
 		rows, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return count, writes.Finish(x.ctx)
-		}
-		if err == nil {
-			rows, err = complete(rows)
-		}
-		if err == nil {
-			err = into.Insert(x.ctx, rows)
-		}
-		if err != nil {
+		} else if err != nil {
 			return 0, err
 		}
-		count += rows.Count()
+		if err := insert(rows); err != nil {
+			return 0, blameRow(err, table, read, rows, insert)
+		}
+		read += rows.Len()
 	}
 	return 0, x.ctx.Err()
+}
+
+// blameRow takes a batch that has failed again, a row at a time, to name the first at fault.
+func blameRow(err error, table *catalog.Item, before int, rows repr.Batch, insert func(repr.Batch) error) error {
+	for row := range rows.Len() {
+		if refusal, ok := errors.AsType[*sqlerr.Error](insert(rows.Gather([]int32{int32(row)}))); ok {
+			return refusal.WithWhere("COPY %s, row %d", table.Name, before+row+1)
+		}
+	}
+	return err
 }
 
 // completion makes whole rows from the columns that are copied, and keeps those that WHERE wants.
@@ -145,27 +160,20 @@ func (x *execution) completion(table *catalog.Item, positions []int, where ast.E
 }
 
 func (x *execution) copyOut(s *ast.Copy, options copyformat.Options) (int64, error) {
-	x.useStore()
-	p, err := x.copiedQuery(s)
-	if err == nil && p.fields() == nil {
-		err = sqlerr.New(sqlerr.FeatureNotSupported, "COPY query must have a RETURNING clause")
+	var data io.WriteCloser
+	var writer *copyformat.Writer
+	start := func(fields []repr.Field) (emit func(repr.Batch) error, err error) {
+		if err := options.Validate(false, fields); err != nil {
+			return nil, err
+		}
+		x.exposed = true
+		if data, err = x.client.CopyOut(len(fields), options.Binary()); err != nil {
+			return nil, err
+		}
+		writer = copyformat.NewWriter(data, fields, options, x.env.Style)
+		return writer.Write, nil
 	}
-	if err == nil {
-		err = options.Validate(false, p.fields())
-	}
-	if err == nil {
-		err = x.optimize(p)
-	}
-	if err != nil {
-		return 0, err
-	}
-	x.exposed = true
-	data, err := x.client.CopyOut(len(p.fields()), options.Binary())
-	if err != nil {
-		return 0, err
-	}
-	writer := copyformat.NewWriter(data, p.fields(), options, x.env.Style)
-	rows, err := x.result(p, writer.Write)
+	rows, err := x.copyRows(s, start)
 	if err == nil {
 		err = writer.Close()
 	}
@@ -173,6 +181,29 @@ func (x *execution) copyOut(s *ast.Copy, options copyformat.Options) (int64, err
 		return 0, err
 	}
 	return rows, data.Close()
+}
+
+// copyRows runs what a COPY TO reads, and calls start once its columns are known.
+func (x *execution) copyRows(s *ast.Copy, start func([]repr.Field) (func(repr.Batch) error, error)) (int64, error) {
+	if subscribe, ok := s.Query.(*ast.Subscribe); ok {
+		return x.subscribe(&Prepared{}, subscribe, start)
+	}
+	x.useStore()
+	p, err := x.copiedQuery(s)
+	if err == nil && p.fields() == nil {
+		err = sqlerr.New(sqlerr.FeatureNotSupported, "COPY query must have a RETURNING clause")
+	}
+	if err == nil {
+		err = x.optimize(p)
+	}
+	if err != nil {
+		return 0, err
+	}
+	emit, err := start(p.fields())
+	if err != nil {
+		return 0, err
+	}
+	return x.result(p, emit)
 }
 
 func (x *execution) copiedQuery(s *ast.Copy) (*planned, error) {
@@ -196,7 +227,6 @@ func (x *execution) copiedQuery(s *ast.Copy) (*planned, error) {
 		names[i] = ast.QuoteIdent(field.Name)
 	}
 	p := &planned{}
-	p.bound, p.facts, err = bindText(x.bindContext(), "SELECT "+strings.Join(names, ", ")+" FROM "+
-		ast.QuoteIdent(x.catalog().Item(relation.Schema).Name)+"."+ast.QuoteIdent(relation.Name))
+	p.bound, p.facts, err = bindText(x.bindContext(), "SELECT "+strings.Join(names, ", ")+" FROM "+x.catalog().QuotedName(relation))
 	return p, err
 }

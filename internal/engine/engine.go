@@ -17,6 +17,7 @@ import (
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/commit"
 	"github.com/mzlite/mzlite/internal/compute"
+	"github.com/mzlite/mzlite/internal/compute/durable"
 	"github.com/mzlite/mzlite/internal/engine/ddl"
 	"github.com/mzlite/mzlite/internal/engine/sequence"
 	"github.com/mzlite/mzlite/internal/engine/txn"
@@ -41,11 +42,12 @@ type Config struct {
 
 // Engine is an open store.
 type Engine struct {
-	store     txn.Store
-	files     *file.Folder
-	sources   *sources.Runtime
-	sequences *sequence.Values
-	log       *slog.Logger
+	store         txn.Store
+	files         *file.Folder
+	sources       *sources.Runtime
+	sequences     *sequence.Values
+	subscriptions *durable.Subscriptions
+	log           *slog.Logger
 	// closers stop what has been started, and run in reverse.
 	closers []func() error
 }
@@ -99,19 +101,24 @@ func (e *Engine) open(ctx context.Context, config Config) error {
 	publisher := sinks.NewPublisher(committer, e.log)
 	e.background(publisher.Run)
 	e.store.Compute = compute.Start(compute.Config{
-		Store: store, Set: set, Pass: committer.Pass, OnFlush: persistsink.Reporter(publisher), Log: e.log,
+		Store: store, Set: set, OnFlush: persistsink.Reporter(publisher), Log: e.log,
 	}, committer.Catalog(), groups)
 	e.closers = append(e.closers, func() error { e.store.Compute.Close(); return nil })
 	if err := publisher.Flush(ctx); err != nil {
 		return err
 	}
 
-	// Every view's hold is in place, so the sinces may move.
+	e.subscriptions = durable.Start(committer, set)
+	e.background(e.subscriptions.Run)
+	e.store.Computed = (&introspection.Live{Set: set, Compute: e.store.Compute, Subscriptions: e.subscriptions, Leases: dir.Leases}).Rows
+
+	// Every hold is in place, so the sinces may move.
 	e.background((&collections.Upkeep{Set: set, Store: store, Leases: dir.Leases, Log: e.log}).Run)
 	if e.sources, err = sources.Start(ctx, sources.Config{Committer: committer, Set: set, Connect: e.connect, Log: e.log}); err != nil {
 		return err
 	}
 	e.closers = append(e.closers, func() error { e.sources.Close(); return e.sequences.Close(context.Background()) })
+	e.background(e.expireRows)
 	return e.dropTemporary(ctx, func(*catalog.Item) bool { return true })
 }
 
@@ -149,6 +156,7 @@ func (e *Engine) follow(next *catalog.Snapshot, changes []catalog.Change) {
 		return // The store is being opened, and all will start from its catalog.
 	}
 	e.store.Compute.Apply(next, changes)
+	e.subscriptions.Apply(next, changes)
 	e.sources.Apply(next, changes)
 	for _, change := range changes {
 		switch {

@@ -29,6 +29,8 @@ type execution struct {
 	env     expr.Env
 	// alone is whether the statement is a whole transaction.
 	alone bool
+	// asOf is the time at which the statement reads, if that is not the transaction's.
+	asOf repr.Time
 
 	emit func(repr.Batch) error
 	// exposed is set once the client has seen or sent something that cannot be repeated.
@@ -141,6 +143,17 @@ func (x *execution) run(p *Prepared) (tag string, err error) {
 		return "", nil
 	case *ast.Query, *ast.Insert, *ast.Update, *ast.Delete, *ast.ShowObjects:
 		return x.runPlanned(p)
+	case *ast.Subscribe:
+		rows, err := x.subscribe(p, s, func([]repr.Field) (func(repr.Batch) error, error) { return x.send, nil })
+		return counted("SELECT", rows), err
+	case *ast.Acknowledge:
+		return "ALTER SUBSCRIPTION", x.acknowledge(p, s)
+	case *ast.Declare:
+		return "DECLARE CURSOR", x.declare(p, s)
+	case *ast.Fetch:
+		return x.fetch(p, s)
+	case *ast.Close:
+		return x.closeCursor(s.Name)
 	case *ast.Copy:
 		return x.copy(s)
 	case *ast.Truncate:

@@ -50,6 +50,8 @@ func (x *execution) explainStatement(prepared *Prepared, s *ast.Explain) (lines 
 	switch {
 	case err != nil:
 		return nil, err
+	case s.Timestamp:
+		return x.explainTimestamp(p)
 	case s.Raw:
 		return explain.Tree(p.bound, explain.Options{}), nil
 	case !s.Analyze:

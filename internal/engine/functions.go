@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -22,6 +23,9 @@ func (f *functions) Database() string            { return f.settings.Database() 
 func (f *functions) BackendPID() int32           { return f.pid }
 
 func (f *functions) ReadTime() (repr.Time, error) {
+	if f.asOf != 0 {
+		return f.asOf, nil
+	}
 	t := f.useStore()
 	if err := t.RoundTime(f.ctx); err != nil {
 		return 0, err
@@ -52,7 +56,7 @@ func (f *functions) Setting(name string) (string, error) {
 }
 
 func (f *functions) Set(name, value string, local bool) error {
-	return f.settings.Set(name, value, local)
+	return f.changeSettings(func() error { return f.settings.Set(name, value, local) })
 }
 
 func (f *functions) Sequence(name string) (repr.ID, error) {
@@ -94,13 +98,14 @@ func (f *functions) NextValue(id repr.ID) (int64, error) {
 	}
 	value, err := f.engine.sequences.Next(f.ctx, item)
 	if err == nil {
-		f.lastValues[id], f.lastValues[0] = value, value
+		f.lastValues[id], f.lastSequence = value, id
 	}
 	return value, err
 }
 
 func (f *functions) CurrentValue(id repr.ID) (int64, error) {
-	if value, ok := f.lastValues[id]; ok {
+	asked := cmp.Or(id, f.lastSequence)
+	if value, ok := f.lastValues[asked]; ok && f.catalog().Item(asked) != nil {
 		return value, nil
 	}
 	if item := f.catalog().Item(id); item != nil {

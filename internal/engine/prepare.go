@@ -7,6 +7,7 @@ import (
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/compute"
 	"github.com/mzlite/mzlite/internal/engine/write"
+	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/introspection"
 	"github.com/mzlite/mzlite/internal/repr"
@@ -40,6 +41,8 @@ type planned struct {
 	facts    *binder.Facts
 	bound    *plan.Query
 	mutation *binder.Mutation
+	asOf     expr.Expr
+	atLeast  bool
 
 	query *plan.Query
 	needs *compute.Needs
@@ -94,15 +97,19 @@ func (s *Session) prepare(statement ast.Statement, params []*repr.Type) (*Prepar
 			return nil, err
 		}
 		p.Fields = named.Fields
+	case *ast.Declare:
+		planned = statement.Statement
+	case *ast.Fetch:
+		if c := s.cursors[statement.Name]; c != nil && !statement.Move {
+			p.Fields = c.fields
+		}
 	}
-	if hasPlan(planned) {
-		var err error
-		if p.plan, err = s.bind(planned, params); err != nil {
-			return nil, err
-		}
-		if p.Params = p.plan.facts.Params; p.Fields == nil {
-			p.Fields = p.plan.fields()
-		}
+	fields, err := s.describe(p, planned)
+	if err != nil {
+		return nil, err
+	}
+	if planned == statement && fields != nil {
+		p.Fields = fields
 	}
 	for i, t := range p.Params {
 		if t == nil {
@@ -110,6 +117,35 @@ func (s *Session) prepare(statement ast.Statement, params []*repr.Type) (*Prepar
 		}
 	}
 	return p, nil
+}
+
+// describe binds a statement, if it is one that can have parameters, and gives its fields.
+func (s *Session) describe(p *Prepared, statement ast.Statement) (fields []repr.Field, err error) {
+	switch statement := statement.(type) {
+	case *ast.Subscribe:
+		b, err := s.bindSubscribe(s.catalog(), statement, p.Params, nil)
+		if err != nil {
+			return nil, err
+		}
+		p.Params = b.params
+		return b.format.Fields, nil
+	case *ast.Acknowledge:
+		cx := s.bindContext()
+		cx.Params = p.Params
+		_, _, facts, err := binder.Timed(cx, nil, statement.Time)
+		if err == nil {
+			p.Params = facts.Params
+		}
+		return nil, err
+	}
+	if !hasPlan(statement) {
+		return nil, nil
+	}
+	if p.plan, err = s.bind(statement, p.Params); err != nil {
+		return nil, err
+	}
+	p.Params = p.plan.facts.Params
+	return p.plan.fields(), nil
 }
 
 func textFields(names ...string) []repr.Field {
@@ -157,7 +193,15 @@ func (s *Session) bind(statement ast.Statement, params []*repr.Type) (*planned, 
 	var err error
 	switch statement := statement.(type) {
 	case *ast.Query:
-		p.bound, p.facts, err = binder.Query(cx, statement)
+		if statement.AsOf == nil {
+			p.bound, p.facts, err = binder.Query(cx, statement)
+			break
+		}
+		// The past is in the shards alone: not in an index, nor in the transaction's writes.
+		var times []expr.Expr
+		cx.Inline = nil
+		p.bound, times, p.facts, err = binder.Timed(cx, statement, statement.AsOf.Time)
+		p.asOf, p.atLeast = times[0], statement.AsOf.AtLeast
 	case *ast.ShowObjects:
 		p.bound, p.facts, err = bindShow(cx, statement)
 	default:
@@ -208,8 +252,8 @@ func (x *execution) planOf(p *Prepared, statement ast.Statement) (*planned, erro
 		if err != nil {
 			return nil, err
 		}
-		if !slices.EqualFunc(again.bound.Fields, p.plan.bound.Fields, func(a, b repr.Field) bool { return a.Type.Same(b.Type) }) {
-			return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
+		if !sameTypes(again.bound.Fields, p.plan.bound.Fields) {
+			return nil, errResultChanged
 		}
 		// A type that is the same may have gained labels.
 		for i, field := range again.bound.Fields {
@@ -226,7 +270,9 @@ func (x *execution) optimize(p *planned) error {
 	if p.query != nil {
 		return nil
 	}
-	query, err := optimizer.Optimize(x.ctx, p.bound, optimizer.Options{Stats: x.statistics(), Style: x.settings.Style()})
+	stats := x.statistics()
+	stats.NoIndexes = p.asOf != nil
+	query, err := optimizer.Optimize(x.ctx, p.bound, optimizer.Options{Stats: stats, Style: x.settings.Style()})
 	if err == nil && p.mutation != nil {
 		p.rules, err = write.RulesOf(x.catalog(), p.mutation.Table)
 	}

@@ -23,6 +23,9 @@ func (x *execution) runPlanned(p *Prepared) (string, error) {
 	}
 	if plan.mutation == nil {
 		rows, err := x.result(plan, x.send)
+		if _, shows := p.Statement.(*ast.ShowObjects); shows {
+			return "SHOW", err
+		}
 		return counted("SELECT", rows), err
 	}
 	rows, err := x.result(plan, x.hold)
@@ -44,6 +47,9 @@ func (p *planned) command() string {
 
 // read gives a plan its inputs, which the caller releases.
 func (x *execution) read(p *planned) (*compute.Inputs, error) {
+	if p.asOf != nil {
+		return x.readAsOf(p)
+	}
 	if p.facts.ShowsTime {
 		if err := x.txn.RoundTime(x.ctx); err != nil {
 			return nil, err
@@ -75,6 +81,12 @@ func (x *execution) result(p *planned, emit func(repr.Batch) error) (rows int64,
 	defer in.Release()
 	returned := len(p.query.Fields)
 	err = in.Query(p.query, p.needs, func(b repr.Batch) error {
+		if table != nil && p.mutation.Arbiters != nil {
+			var err error
+			if b, err = table.Unopposed(x.ctx, p.mutation.Arbiters, b, p.mutation.New); err != nil || b.Len() == 0 {
+				return err
+			}
+		}
 		rows += b.Count()
 		if table != nil {
 			if err := x.apply(p.mutation, table, b); err != nil || returned == 0 {
@@ -91,6 +103,9 @@ func (x *execution) result(p *planned, emit func(repr.Batch) error) (rows int64,
 
 func (x *execution) apply(m *binder.Mutation, table *write.Table, b repr.Batch) error {
 	if m.HasOld >= 0 {
+		if err := table.Check(b.Project(m.Proposed)); err != nil {
+			return err
+		}
 		all, updates := b, b.Cols[m.HasOld].Words
 		if err := table.Insert(x.ctx, all.Where(func(i int) bool { return updates[i] == 0 }).Project(m.New)); err != nil {
 			return err
@@ -145,49 +160,4 @@ func (x *execution) truncate(s *ast.Truncate) error {
 		}
 	}
 	return err
-}
-
-// define runs DDL on the transaction's own catalog.
-func (x *execution) define(statement ast.Statement) (string, error) {
-	if err := x.mayWrite("DDL"); err != nil {
-		return "", err
-	}
-	before := x.useStore().Catalog
-	result, err := ddl.Apply(ddl.Context{
-		Bind: *x.bindContext(), Env: &x.env, NewID: x.engine.store.Committer.NewID,
-		Time: x.txn.Time(), Files: x.engine.files, Notice: x.notice,
-	}, statement)
-	if err != nil {
-		return "", err
-	}
-	x.txn.Catalog = result.Catalog
-	tag := result.Tag
-	for _, mutation := range result.Then {
-		p := &planned{facts: &binder.Facts{}, bound: mutation.Rows, mutation: mutation}
-		if err := x.optimize(p); err != nil {
-			return "", err
-		}
-		rows, err := x.result(p, nil)
-		if err != nil {
-			return "", err
-		}
-		if tag == "" {
-			tag = counted("SELECT", rows)
-		}
-	}
-	writes := &write.Statement{Txn: x.txn, Env: &x.env}
-	for _, change := range result.Catalog.ChangesSince(before) {
-		if change.New == nil {
-			continue
-		}
-		// What a definition was bound against must not change before it commits.
-		x.txn.Use(change.New.Uses...)
-		x.txn.Use(change.New.Owner)
-		if change.Old != nil && change.New.Kind == catalog.KindTable {
-			if err := writes.Verify(x.ctx, change.Old, change.New); err != nil {
-				return "", err
-			}
-		}
-	}
-	return tag, nil
 }

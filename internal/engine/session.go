@@ -18,11 +18,30 @@ import (
 // Client is the far end of a session.
 type Client interface {
 	Notice(sqlerr.Notice)
+	// Flush sends what has been written so far, before a statement waits for more.
+	Flush() error
 	// CopyIn asks for COPY data. The reader ends with io.EOF when the client is done.
 	CopyIn(columns int, binary bool) (io.Reader, error)
 	// CopyOut announces COPY data. Each Write is one message; Close ends a COPY that succeeded.
 	CopyOut(columns int, binary bool) (io.WriteCloser, error)
 }
+
+// Unattended is the Client of a session that the program opens for itself.
+type Unattended struct{}
+
+var errNoClient = sqlerr.Unsupported("COPY without a client")
+
+// Notice implements Client.
+func (Unattended) Notice(sqlerr.Notice) {}
+
+// Flush implements Client.
+func (Unattended) Flush() error { return nil }
+
+// CopyIn implements Client.
+func (Unattended) CopyIn(int, bool) (io.Reader, error) { return nil, errNoClient }
+
+// CopyOut implements Client.
+func (Unattended) CopyOut(int, bool) (io.WriteCloser, error) { return nil, errNoClient }
 
 // Login is what a client says of itself. No two open sessions have one PID.
 type Login struct {
@@ -40,8 +59,9 @@ type Session struct {
 	settings  *settings.Settings
 	handle    *collections.Handle
 	prepared  map[string]*Prepared
-	// lastValues is what nextval last gave, by sequence and under zero for any.
-	lastValues map[repr.ID]int64
+	// lastValues is what nextval last gave, by sequence, and lastSequence the latest to give one.
+	lastValues   map[repr.ID]int64
+	lastSequence repr.ID
 
 	transaction
 }
@@ -55,6 +75,9 @@ type transaction struct {
 	// explicit is set by BEGIN, and failed by an error after it.
 	explicit, failed bool
 	savepoints       []savepoint
+	cursors          map[string]*cursor
+	// transient are the tables created ON COMMIT DROP.
+	transient []repr.ID
 }
 
 // Connect opens a session.
@@ -65,7 +88,7 @@ func (e *Engine) Connect(login Login, client Client) (*Session, error) {
 	}
 	return &Session{
 		engine: e, client: client, pid: login.PID, temporary: "pg_temp_" + strconv.Itoa(int(login.PID)),
-		settings: variables, handle: e.store.Set.Handle(), prepared: map[string]*Prepared{}, lastValues: map[repr.ID]int64{},
+		settings: variables, handle: e.store.Set.Handle(collections.Holder{Session: login.PID}), prepared: map[string]*Prepared{}, lastValues: map[repr.ID]int64{},
 	}, nil
 }
 

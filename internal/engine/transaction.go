@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mzlite/mzlite/internal/engine/ddl"
 	"github.com/mzlite/mzlite/internal/engine/txn"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 	"github.com/mzlite/mzlite/internal/sql/ast"
@@ -62,6 +63,10 @@ func (s *Session) finish(ctx context.Context) error {
 // commit leaves the transaction as it was if it fails.
 func (s *Session) commit(ctx context.Context) error {
 	if s.txn != nil {
+		var err error
+		if s.txn.Catalog, err = ddl.DropTransient(s.txn.Catalog, s.transient); err != nil {
+			return err
+		}
 		if err := s.txn.Commit(ctx, s.locks, s.engine.sequences.Puts(s.txn.Changes())); err != nil {
 			return err
 		}
@@ -79,9 +84,17 @@ func (s *Session) rollback() {
 func (s *Session) end() {
 	s.leaveStore()
 	s.transaction = transaction{}
+	// A sequence whose creation never committed is known to this session alone.
+	for id := range s.lastValues {
+		if s.catalog().Item(id) == nil {
+			delete(s.lastValues, id)
+			s.engine.sequences.Forget(id)
+		}
+	}
 }
 
 func (s *Session) leaveStore() {
+	s.closeCursors(0)
 	if s.txn != nil {
 		s.txn.End()
 	}
@@ -124,7 +137,7 @@ func (s *Session) setModes(modes ast.TransactionModes, asDefault bool) error {
 			name = "default_" + name
 		}
 		if when && err == nil {
-			err = s.settings.Set(name, value, !asDefault)
+			err = s.changeSettings(func() error { return s.settings.Set(name, value, !asDefault) })
 		}
 	}
 	set(modes.Isolation != "", "transaction_isolation", modes.Isolation)
@@ -133,6 +146,36 @@ func (s *Session) setModes(modes ast.TransactionModes, asDefault bool) error {
 	set(modes.Deferrable, "transaction_deferrable", "on")
 	set(modes.NotDeferrable, "transaction_deferrable", "off")
 	return err
+}
+
+// modes is the transaction's modes as they stand.
+func (s *Session) modes() ast.TransactionModes {
+	isolation, _ := s.settings.Get("transaction_isolation")
+	deferrable, _ := s.settings.Get("transaction_deferrable")
+	readOnly, defers := s.settings.ReadOnly(), deferrable.Value == "on"
+	return ast.TransactionModes{Isolation: isolation.Value, ReadOnly: readOnly, ReadWrite: !readOnly, Deferrable: defers, NotDeferrable: !defers}
+}
+
+// changeSettings fails a change to the transaction's modes that comes too late.
+// After the first query or savepoint, a transaction can only become read-only.
+func (s *Session) changeSettings(change func() error) error {
+	before, mark := s.modes(), s.settings.Mark()
+	if err := change(); err != nil || s.txn == nil && len(s.savepoints) == 0 {
+		return err
+	}
+	var what string
+	switch after := s.modes(); {
+	case after.Isolation != before.Isolation:
+		what = "SET TRANSACTION ISOLATION LEVEL must be called"
+	case after.Deferrable != before.Deferrable:
+		what = "SET TRANSACTION [NOT] DEFERRABLE must be called"
+	case before.ReadOnly && !after.ReadOnly:
+		what = "transaction read-write mode must be set"
+	default:
+		return nil
+	}
+	s.settings.RollbackTo(mark)
+	return sqlerr.New(sqlerr.ActiveSQLTransaction, "%s before any query or savepoint", what)
 }
 
 // conclude is COMMIT or ROLLBACK. A failed transaction can only roll back.
@@ -147,8 +190,7 @@ func (x *execution) conclude(keep, chain bool) (string, error) {
 		}
 		x.warn(sqlerr.NoActiveSQLTransaction, "there is no transaction in progress")
 	}
-	isolation, _ := x.settings.Get("transaction_isolation")
-	modes := ast.TransactionModes{Isolation: isolation.Value, ReadOnly: x.settings.ReadOnly()}
+	modes := x.modes()
 	if !keep {
 		x.rollback()
 	} else if err := x.finish(x.ctx); err != nil {
@@ -206,6 +248,7 @@ func (s *Session) rollbackTo(name string) error {
 	if err != nil {
 		return err
 	}
+	s.closeCursors(i + 1)
 	if s.txn != nil {
 		s.txn.RollbackTo(s.savepoints[i].writes)
 	}

@@ -50,7 +50,7 @@ func newShape(item *catalog.Item, json bool) *shape {
 	}
 	s.record, s.types = repr.RecordOf(fields), repr.TypesOf(fields)
 	if item.Maintained() {
-		s.read.Columns, s.types = append(s.read.Columns, item.StoredWidth()-1), append(s.types, repr.Bytea)
+		s.read.Columns, s.types = append(s.read.Columns, item.ErrorPosition()), append(s.types, repr.Bytea)
 	}
 	return s
 }

@@ -1,6 +1,6 @@
 // Package introspection declares the system relations.
 //
-// Each is an ordinary view over the registers, which are collections like any
+// Most are ordinary views over the registers, which are collections like any
 // other. So a statement sees the catalog, the statistics and the users' data as
 // of one time, and a materialized view or sink can follow any of them.
 package introspection
@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/compute/durable"
 	"github.com/mzlite/mzlite/internal/metrics"
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/sinks"
@@ -86,8 +87,11 @@ func statistics(register *catalog.Item, table *metrics.Table, which string) stri
 // Items is every system object: the schemas, the registers and the views.
 func Items(moreRegisters ...*catalog.Item) ([]*catalog.Item, error) {
 	items := append(catalog.SystemSchemas(), catalog.Objects,
-		sources.Bindings, sources.Checkpoints, sources.Counters, sources.Statuses, sinks.Register)
+		sources.Bindings, sources.Checkpoints, sources.Counters, sources.Statuses, sinks.Register, durable.Register)
 	items = append(items, moreRegisters...)
+	for _, c := range computedRelations {
+		items = append(items, &catalog.Item{ID: c.id, Kind: catalog.KindSource, Schema: c.schema, Name: c.name, Columns: c.columns})
+	}
 	cx := &binder.Context{Catalog: catalog.Empty().With(items...)}
 	for _, v := range views {
 		item, err := v.item(cx)

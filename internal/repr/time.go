@@ -1,6 +1,9 @@
 package repr
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // Time is a point in the store's one total order: microseconds since the epoch.
 type Time int64
@@ -17,6 +20,9 @@ const (
 // Millis is the time as users see it. It rounds up, so a read at a whole
 // millisecond sees every update that is shown with that millisecond.
 func (t Time) Millis() int64 { return int64((t + Millisecond - 1) / Millisecond) }
+
+// Clock is the time as a clock shows it.
+func (t Time) Clock() time.Time { return time.UnixMicro(int64(t)).UTC() }
 
 // Ceil is the first whole millisecond at or after t.
 func (t Time) Ceil() Time { return Time(t.Millis()) * Millisecond }

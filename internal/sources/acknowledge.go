@@ -81,7 +81,7 @@ func (a *acknowledger) send(ctx context.Context) error {
 	a.sent = b.offsets
 	if a.latest == b {
 		a.latest = nil
-		a.hold.Release()
+		a.hold.Move(repr.EndOfTime)
 	} else {
 		a.hold.Move(b.at)
 	}

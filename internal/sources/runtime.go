@@ -86,7 +86,6 @@ func (r *Runtime) launch(w *worker) {
 	ctx, stop := context.WithCancel(context.Background())
 	r.stops[w.item.ID] = stop
 	r.tasks.Go(func() {
-		// The worker's last commit may take the hold again, so it goes after both.
 		defer w.acknowledger.hold.Release()
 		var acknowledging sync.WaitGroup
 		defer acknowledging.Wait()

@@ -43,7 +43,7 @@ func (r *Runtime) newWorker(snapshot *catalog.Snapshot, item *catalog.Item) *wor
 		log: r.Log.With("source", snapshot.FullName(item)), firstOutput: min(1, len(item.Source.Outputs)),
 	}
 	w.acknowledger = &acknowledger{
-		committer: w.connector.Committer, hold: r.Set.Get(Bindings.ID).Hold(), log: w.log, news: make(chan struct{}, 1),
+		committer: w.connector.Committer, hold: r.Set.Get(Bindings.ID).Hold(collections.Holder{Object: item.ID}, repr.EndOfTime), log: w.log, news: make(chan struct{}, 1),
 	}
 	if w.connector.Committer == nil {
 		w.acknowledger.committer = logCommitter{w.log}

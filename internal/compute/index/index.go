@@ -20,10 +20,11 @@ type Shape struct {
 	// Positions are the key's columns, and Types their types.
 	Positions []int
 	Types     []*repr.Type
-	// Width is the number of stored columns. With Errors the last of them, where
-	// it is not NULL, makes the row an error instead.
-	Width  int
-	Errors bool
+	// Width is the number of stored columns. With Errors, the one at
+	// ErrorPosition, where it is not NULL, makes the row an error instead.
+	Width         int
+	Errors        bool
+	ErrorPosition int
 	// Fill supplies a column for rows that were added before it existed.
 	Fill func(column, rows int) repr.Vector
 }

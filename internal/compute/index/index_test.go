@@ -43,7 +43,7 @@ func (r row) datums() []repr.Datum {
 
 func shapeOf(width int, errors bool) Shape {
 	return Shape{
-		Positions: []int{1, 0}, Types: []*repr.Type{repr.Int8, repr.Text}, Width: width, Errors: errors,
+		Positions: []int{1, 0}, Types: []*repr.Type{repr.Int8, repr.Text}, Width: width, Errors: errors, ErrorPosition: width - 1,
 		Fill: func(column, rows int) repr.Vector { return repr.Repeat(types[column], repr.IntDatum(filled), rows) },
 	}
 }

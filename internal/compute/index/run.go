@@ -33,7 +33,7 @@ func sorted(shape Shape, at repr.Time, updates repr.Batch) *run {
 	n := updates.Len()
 	keys := repr.Keys(shape.Types, nil, updates.Project(shape.Positions).Cols, n)
 	for i := 0; shape.Errors && i < n; i++ {
-		if !updates.Cols[shape.Width-1].IsNull(i) {
+		if !updates.Cols[shape.ErrorPosition].IsNull(i) {
 			keys.Set(i, repr.Datum{Bytes: errorKey})
 		}
 	}

@@ -23,18 +23,54 @@ func (e *editor) alter(s *ast.Alter) error {
 		return wrongKind(item, kind)
 	}
 	var backfill []ast.Assignment
-	for _, action := range s.Actions {
-		if err := e.alterOnce(e.catalog().Item(item.ID), action, &backfill); err != nil {
-			return err
+	for pass := range lastPass + 1 {
+		for _, action := range s.Actions {
+			if passOf(action) != pass {
+				continue
+			}
+			if err := e.alterOnce(e.catalog().Item(item.ID), action, &backfill); err != nil {
+				return err
+			}
+		}
+		// The rows there are get the defaults that the columns were added with.
+		if pass == addColumns && backfill != nil {
+			name := ast.ObjectName{Schema: e.catalog().Item(item.Schema).Name, Name: item.Name}
+			if e.result.Then, e.result.Facts, err = binder.Mutate(&e.Bind, &ast.Update{Table: ast.TableRef{Name: name}, Set: backfill}); err != nil {
+				return err
+			}
 		}
 	}
-	if backfill == nil {
-		return nil
+	return nil
+}
+
+// The actions of one ALTER TABLE take effect in PostgreSQL's order, not as written.
+const (
+	drops = iota
+	addColumns
+	addKeys
+	lastPass
+)
+
+func passOf(action ast.AlterAction) int {
+	switch a := action.(type) {
+	case *ast.DropColumn, *ast.DropConstraint:
+		return drops
+	case *ast.AlterDefault:
+		if a.Default == nil {
+			return drops
+		}
+	case *ast.AlterNotNull:
+		if !a.NotNull {
+			return drops
+		}
+	case *ast.AddColumn:
+		return addColumns
+	case *ast.AddConstraint:
+		if a.Constraint.Kind != ast.ForeignKey {
+			return addKeys
+		}
 	}
-	name := ast.ObjectName{Schema: e.catalog().Item(item.Schema).Name, Name: item.Name}
-	update, _, err := binder.Mutate(&e.Bind, &ast.Update{Table: ast.TableRef{Name: name}, Set: backfill})
-	e.then = append(e.then, update)
-	return err
+	return lastPass
 }
 
 func (e *editor) alterOnce(item *catalog.Item, action ast.AlterAction, backfill *[]ast.Assignment) error {
@@ -49,6 +85,8 @@ func (e *editor) alterOnce(item *catalog.Item, action ast.AlterAction, backfill 
 		return e.addEnumValue(item, a)
 	case *ast.RenameEnumValue:
 		return sqlerr.Unsupported("ALTER TYPE RENAME VALUE")
+	case *ast.SetOptions:
+		return e.alterOptions(item, a)
 	case *ast.AlterSequence:
 		return e.alterSequence(item, a.Options)
 	}
@@ -106,7 +144,7 @@ func (e *editor) addColumn(table *catalog.Item, a *ast.AddColumn, backfill *[]as
 	case err != nil:
 		return err
 	case column.Sequence != 0 || value != nil && expr.VolatilityOf(value) == expr.Volatile:
-		*backfill = append(*backfill, ast.Assignment{Columns: []ast.Ident{{Name: column.Name}}, Value: &ast.Default{}})
+		*backfill = append(*backfill, ast.Assignment{Columns: []ast.AssignedColumn{{Ident: ast.Ident{Name: column.Name}}}, Value: &ast.Default{}})
 	case value != nil:
 		fill, err := expr.Scalar(value, e.Env)
 		if err != nil {

@@ -2,10 +2,13 @@ package ddl
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/expr/builtin"
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 	"github.com/mzlite/mzlite/internal/sql/ast"
@@ -19,6 +22,25 @@ var actions = map[ast.ReferentialAction]catalog.Action{
 
 func constraintNamed(table *catalog.Item, name string) int {
 	return slices.IndexFunc(table.Constraints, func(c catalog.Constraint) bool { return c.Name == name })
+}
+
+// withoutRepeatedKeys makes one of a new table's keys that have the same columns.
+// The primary key comes first, and a key without a name takes that of its twin.
+func withoutRepeatedKeys(defs []*ast.Constraint) (kept []*ast.Constraint) {
+	isKey := func(def *ast.Constraint) bool { return def.Kind == ast.PrimaryKey || def.Kind == ast.Unique }
+	for _, def := range slices.SortedStableFunc(slices.Values(defs), func(a, b *ast.Constraint) int { return cmp.Compare(a.Kind, b.Kind) }) {
+		twin := slices.IndexFunc(kept, func(key *ast.Constraint) bool {
+			return def.Kind == ast.Unique && isKey(key) && !def.NullsNotDistinct && slices.Equal(ast.Names(key.Columns), ast.Names(def.Columns))
+		})
+		if twin < 0 {
+			kept = append(kept, def)
+			continue
+		}
+		named := *kept[twin]
+		named.Name = cmp.Or(named.Name, def.Name)
+		kept[twin] = &named
+	}
+	return kept
 }
 
 // addConstraints takes foreign keys last, since they may refer to the others.
@@ -37,10 +59,7 @@ func (e *editor) addConstraints(table repr.ID, defs []*ast.Constraint) error {
 }
 
 func (e *editor) addConstraint(table *catalog.Item, def *ast.Constraint) error {
-	if err := checkConstraintFree(table, def.Name); err != nil {
-		return err
-	}
-	positions, err := keyPositions(table, def.Columns)
+	positions, err := keyPositions(table, def.Columns, def.Kind != ast.ForeignKey)
 	if err != nil {
 		return err
 	}
@@ -52,6 +71,9 @@ func (e *editor) addConstraint(table *catalog.Item, def *ast.Constraint) error {
 		err = e.defineForeignKey(table, def.References, &c)
 	default:
 		err = e.defineKey(table, def, &c)
+	}
+	if err == nil {
+		err = checkConstraintFree(table, c.Name)
 	}
 	if err != nil {
 		return err
@@ -72,14 +94,14 @@ func checkConstraintFree(table *catalog.Item, name string) error {
 	return nil
 }
 
-func keyPositions(table *catalog.Item, columns []ast.Ident) ([]int, error) {
+func keyPositions(table *catalog.Item, columns []ast.Ident, distinct bool) ([]int, error) {
 	var positions []int
 	for _, column := range columns {
 		position, err := positionOf(table, column)
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(positions, position) {
+		if distinct && slices.Contains(positions, position) {
 			return nil, sqlerr.New(sqlerr.DuplicateColumn, `column "%s" appears twice in a key`, column.Name).At(column.Position())
 		}
 		positions = append(positions, position)
@@ -105,7 +127,7 @@ func (e *editor) defineKey(table *catalog.Item, def *ast.Constraint, c *catalog.
 	if def.NullsNotDistinct {
 		return sqlerr.Unsupported("NULLS NOT DISTINCT")
 	}
-	if err := onlyOptions(def.Options, fillFactor); err != nil {
+	if err := checkStorage(def.Options); err != nil {
 		return err
 	}
 	if def.Kind == ast.Unique {
@@ -153,6 +175,9 @@ func (e *editor) defineForeignKey(table *catalog.Item, def *ast.References, c *c
 	for i, referenced := range key.Positions {
 		inKeyOrder[i] = c.Positions[slices.Index(written, referenced)]
 		if ours, theirs := table.Columns[inKeyOrder[i]], parent.Columns[referenced]; !sameKeys(ours.Type, theirs.Type) {
+			if builtin.CanCoerce(ours.Type, theirs.Type, expr.Implicit) {
+				return sqlerr.Unsupported(fmt.Sprintf("a foreign key from %s to %s", ours.Type, theirs.Type)).WithHint("Give the two columns one type.")
+			}
 			return sqlerr.New(sqlerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, c.Name).
 				WithDetail(`Key columns "%s" and "%s" are of incompatible types: %s and %s.`, ours.Name, theirs.Name, ours.Type, theirs.Type)
 		}
@@ -173,7 +198,7 @@ func referencedKey(parent *catalog.Item, columns []ast.Ident) ([]int, *catalog.C
 		}
 		return key.Positions, key, nil
 	}
-	written, err := keyPositions(parent, columns)
+	written, err := keyPositions(parent, columns, false)
 	if err != nil {
 		return nil, nil, err
 	}

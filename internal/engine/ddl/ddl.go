@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/expr"
@@ -36,6 +35,8 @@ type Context struct {
 	Time   repr.Time
 	Files  *file.Folder
 	Notice func(sqlerr.Notice)
+	// Reached is how far a sequence has come.
+	Reached func(*catalog.Item) int64
 }
 
 // Result is what a statement comes to.
@@ -43,33 +44,49 @@ type Result struct {
 	Catalog *catalog.Snapshot
 	// Tag is empty if it is to be the count of the rows that Then writes.
 	Tag string
-	// Then are writes that complete the statement, in the new catalog.
-	Then []*binder.Mutation
+	// Then, if set, is a write that completes the statement, in the new catalog. Facts are its.
+	Then  *binder.Mutation
+	Facts *binder.Facts
+	// Transient is a table created ON COMMIT DROP, or zero.
+	Transient repr.ID
+	// Replaced is a materialized view whose new definition must be built before it commits, or zero.
+	Replaced repr.ID
 }
 
 // editor is one statement under way. Bind.Catalog has its changes so far.
 type editor struct {
 	Context
-	then []*binder.Mutation
+	result Result
+	// created is the object that the statement names, if it creates one.
+	created *catalog.Item
 }
 
 // Defines reports whether a statement is DDL.
-func Defines(statement ast.Statement) bool {
-	_, apply := (&editor{}).route(statement)
-	return apply != nil
+func Defines(statement ast.Statement) bool { return Command(statement) != "" }
+
+// Command names a statement of DDL, as in "CREATE TABLE".
+func Command(statement ast.Statement) string {
+	tag, _ := (&editor{}).route(statement)
+	return tag
 }
 
 // Apply carries out a statement for which Defines holds.
 func Apply(cx Context, statement ast.Statement) (*Result, error) {
 	e := &editor{Context: cx}
+	statement, lifetimes := withoutLifetimes(statement)
 	tag, apply := e.route(statement)
-	if err := apply(); err != nil {
+	err := apply()
+	if err == nil && lifetimes != nil && e.catalog().Item(e.created.ID) != nil {
+		err = e.alterOptions(e.catalog().Item(e.created.ID), &ast.SetOptions{Options: lifetimes})
+	}
+	if err != nil {
 		return nil, err
 	}
-	if _, counts := statement.(*ast.CreateTableAs); counts && len(e.then) > 0 {
+	if _, counts := statement.(*ast.CreateTableAs); counts && e.result.Then != nil {
 		tag = ""
 	}
-	return &Result{e.catalog(), tag, e.then}, nil
+	e.result.Catalog, e.result.Tag = e.catalog(), tag
+	return &e.result, nil
 }
 
 func (e *editor) route(statement ast.Statement) (tag string, apply func() error) {
@@ -85,6 +102,8 @@ func (e *editor) route(statement ast.Statement) (tag string, apply func() error)
 		return "CREATE VIEW", func() error { return e.createView(s) }
 	case *ast.CreateSink:
 		return "CREATE SINK", func() error { return e.createSink(s) }
+	case *ast.CreateSubscription:
+		return "CREATE SUBSCRIPTION", func() error { return e.createSubscription(s) }
 	case *ast.CreateSource:
 		return "CREATE SOURCE", func() error { return e.createSource(s) }
 	case *ast.CreateIndex:
@@ -146,8 +165,8 @@ func (e *editor) newItem(kind catalog.Kind, name ast.ObjectName, temporary bool)
 	if schema.Temporary && !slices.Contains([]catalog.Kind{catalog.KindTable, catalog.KindView, catalog.KindSequence, catalog.KindFunction}, kind) {
 		return nil, sqlerr.Unsupported("a temporary " + kind.String())
 	}
-	item := e.itemIn(schema, kind, name.Name)
-	return item, e.checkFree(item)
+	e.created = e.itemIn(schema, kind, name.Name)
+	return e.created, e.checkFree(e.created)
 }
 
 func (e *editor) itemIn(schema *catalog.Item, kind catalog.Kind, name string) *catalog.Item {
@@ -173,6 +192,10 @@ func (e *editor) checkFree(item *catalog.Item) error {
 
 func (e *editor) schemaFor(name ast.ObjectName, temporary bool) (*catalog.Item, error) {
 	path := e.Bind.Path
+	first := slices.IndexFunc(path.Search, func(name string) bool { return name == "pg_temp" || e.catalog().SchemaNamed(name) != nil })
+	if name.Schema == "" && !temporary && first >= 0 {
+		name.Schema = path.Search[first]
+	}
 	switch {
 	case name.Schema == "pg_temp" || temporary && name.Schema == "":
 		if e.catalog().SchemaNamed(path.Temporary) == nil {
@@ -185,9 +208,6 @@ func (e *editor) schemaFor(name ast.ObjectName, temporary bool) (*catalog.Item, 
 	schema, err := e.catalog().Qualifier(path, name.Parts())
 	if err != nil {
 		return nil, sqlerr.From(err).At(name.Position())
-	}
-	for i := 0; schema == nil && i < len(path.Search); i++ {
-		schema = e.catalog().SchemaNamed(path.Search[i])
 	}
 	if schema == nil {
 		return nil, sqlerr.New(sqlerr.InvalidSchemaName, "no schema has been selected to create in").At(name.Position())
@@ -203,18 +223,26 @@ func mayChange(item *catalog.Item) error {
 }
 
 // chooseName makes up a name from some words and a suffix, as PostgreSQL does:
-// one that no relation of the table's schema, and no constraint of the table, has.
+// one that no relation and no constraint has in the table's schema.
 func (e *editor) chooseName(table *catalog.Item, words []string, suffix string) string {
+	middle := strings.Join(append([]string{""}, words...), "_")
 	for n := 0; ; n++ {
 		ending := "_" + suffix
 		if n > 0 {
 			ending += strconv.Itoa(n)
 		}
-		stem := strings.Join(append([]string{table.Name}, words...), "_")
-		for len(stem)+len(ending) > maxNameLength || !utf8.ValidString(stem) {
-			stem = stem[:len(stem)-1]
+		// The longer part gives way. The middle's own underscore does not count.
+		first, second := len(table.Name), len(middle)
+		for first+second+len(ending) > maxNameLength {
+			if first >= second {
+				first--
+			} else {
+				second--
+			}
 		}
-		if name := stem + ending; len(e.catalog().Named(catalog.Relations, table.Schema, name)) == 0 && constraintNamed(table, name) < 0 {
+		name := strings.ToValidUTF8(table.Name[:first], "") + strings.ToValidUTF8(middle[:second], "") + ending
+		hasIt := func(other *catalog.Item) bool { return constraintNamed(other, name) >= 0 }
+		if len(e.catalog().Named(catalog.Relations, table.Schema, name)) == 0 && !slices.ContainsFunc(e.catalog().Dependents(table.Schema), hasIt) {
 			return name
 		}
 	}

@@ -11,12 +11,26 @@ import (
 	"github.com/mzlite/mzlite/internal/sql/ast"
 )
 
-// DropTemporary is the catalog without some sessions' own schemas, and all that needs them.
-func DropTemporary(snapshot *catalog.Snapshot, schemas []*catalog.Item) (*catalog.Snapshot, error) {
+// DropTemporary is the catalog without some temporary objects, and all that needs them.
+func DropTemporary(snapshot *catalog.Snapshot, items []*catalog.Item) (*catalog.Snapshot, error) {
 	e := &editor{Context: Context{Notice: func(sqlerr.Notice) {}}}
 	e.Bind.Catalog = snapshot
-	err := e.drop(schemas, true)
+	err := e.drop(items, true)
 	return e.catalog(), err
+}
+
+// DropTransient is the catalog without those of some tables that it has, and all that needs them.
+func DropTransient(snapshot *catalog.Snapshot, ids []repr.ID) (*catalog.Snapshot, error) {
+	var tables []*catalog.Item
+	for _, id := range ids {
+		if table := snapshot.Item(id); table != nil {
+			tables = append(tables, table)
+		}
+	}
+	if tables == nil {
+		return snapshot, nil
+	}
+	return DropTemporary(snapshot, tables)
 }
 
 func (e *editor) dropObjects(s *ast.Drop) error {
@@ -169,6 +183,9 @@ func (e *editor) sever(id repr.ID, gone map[repr.ID]bool) (lost []string, err er
 func (e *editor) dropColumn(id repr.ID, position int, cascade bool) error {
 	table := e.catalog().Item(id)
 	column := table.Columns[position]
+	if err := keepsExpiry(table, position); err != nil {
+		return err
+	}
 	for _, c := range table.Constraints {
 		if slices.Contains(c.Positions, position) {
 			if err := e.dropConstraint(id, c.Name, cascade); err != nil {
@@ -187,7 +204,8 @@ func (e *editor) dropColumn(id repr.ID, position int, cascade bool) error {
 		case reads(item.Query, id, position) || item.Function != nil && reads(item.Function.Body, id, position):
 			needs = append(needs, dependency{item, fmt.Sprintf("column %s of %s", column.Name, describe(table))})
 			doomed, lost = append(doomed, item), append(lost, describe(item))
-		case item.ID == column.Sequence || item.Index != nil && item.Owner == id && slices.Contains(item.Index.Positions, position):
+		case item.Sequence != nil && (item.ID == column.Sequence || slices.Contains(mentions(column.Default), item.ID)),
+			item.Index != nil && item.Owner == id && slices.Contains(item.Index.Positions, position):
 			doomed = append(doomed, item)
 		}
 	}

@@ -42,6 +42,8 @@ func (e *editor) createFunction(s *ast.CreateFunction) error {
 		return duplicateFunction(item)
 	case !old[0].Function.Result.Same(function.Result):
 		return sqlerr.New(sqlerr.InvalidFunctionDefinition, "cannot change return type of existing function").WithHint("Drop the function first.")
+	case !slices.EqualFunc(old[0].Function.Args, function.Args, func(was, now repr.Field) bool { return was.Name == "" || was.Name == now.Name }):
+		return sqlerr.New(sqlerr.InvalidFunctionDefinition, "cannot change name of input parameter").WithHint("Drop the function first.")
 	default:
 		return e.replace(old[0], item)
 	}

@@ -25,7 +25,7 @@ func (e *editor) createIndex(s *ast.CreateIndex) error {
 	case s.Unique && relation.Kind != catalog.KindTable:
 		return sqlerr.Unsupported("a unique index on a " + relation.Kind.String())
 	}
-	if err := onlyOptions(s.Options, fillFactor); err != nil {
+	if err := checkStorage(s.Options); err != nil {
 		return err
 	}
 	// An index serves lookups and ranges, never an ordering, so a key's direction does not matter.

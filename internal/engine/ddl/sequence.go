@@ -3,6 +3,7 @@ package ddl
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/repr"
@@ -22,6 +23,11 @@ func (e *editor) createSequence(s *ast.CreateSequence) error {
 
 // columnSequence makes the sequence of a serial or identity column.
 func (e *editor) columnSequence(table *catalog.Item, column catalog.Column, options []ast.Option) (repr.ID, error) {
+	for _, option := range options {
+		if option.Name == "as" || option.Name == "owned by" {
+			return 0, sqlerr.New(sqlerr.SyntaxError, "an identity takes no %s: its column decides that", strings.ToUpper(option.Name)).At(option.Position())
+		}
+	}
 	item := e.ownedItem(table, catalog.KindSequence, e.chooseName(table, []string{column.Name}, "seq"))
 	return item.ID, e.putSequence(item, column.Type, options)
 }
@@ -56,22 +62,30 @@ func (e *editor) putSequence(item *catalog.Item, t *repr.Type, options []ast.Opt
 	if !slices.Contains([]repr.Kind{repr.KindInt2, repr.KindInt4, repr.KindInt8}, t.Kind) {
 		return sqlerr.New(sqlerr.InvalidParameterValue, "a sequence's type must be smallint, integer, or bigint")
 	}
+	old := e.catalog().Item(item.ID)
+	if item.Sequence, err = sequenceWith(item.Sequence, t, given); err != nil {
+		return err
+	}
 	if option, ok := given["owned by"]; ok {
 		if item.Owner, err = e.sequenceOwner(item, option.List); err != nil {
 			return err
 		}
 	}
-	if item.Sequence, err = sequenceWith(item.Sequence, t, given); err != nil {
-		return err
-	}
+	reached := item.Sequence.First
 	if _, ok := given["restart"]; ok {
 		item.Sequence.Generation = e.NewID()
+	} else if old != nil {
+		reached = e.Reached(old)
+	}
+	if s := item.Sequence; min(s.Start, reached) < s.Min || max(s.Start, reached) > s.Max {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "START (%d) and the present value (%d) must lie between MINVALUE (%d) and MAXVALUE (%d)",
+			s.Start, reached, s.Min, s.Max)
 	}
 	e.put(item)
 	return nil
 }
 
-// sequenceWith ignores CACHE, which only bears on speed: the server decides how many values to reserve.
+// sequenceWith only checks CACHE, which only bears on speed: the server decides how many values to reserve.
 func sequenceWith(old *catalog.Sequence, t *repr.Type, given map[string]ast.Option) (*catalog.Sequence, error) {
 	var s catalog.Sequence
 	if old != nil {
@@ -91,7 +105,19 @@ func sequenceWith(old *catalog.Sequence, t *repr.Type, given map[string]ast.Opti
 		}
 	}
 	least, greatest := t.IntRange()
+	if old != nil {
+		// A limit that was only the type's follows the type.
+		wasLeast, wasGreatest := old.Type.IntRange()
+		if s.Min == wasLeast {
+			s.Min = least
+		}
+		if s.Max == wasGreatest {
+			s.Max = greatest
+		}
+	}
 	s.Type = t
+	cache := int64(1)
+	set("cache", &cache, 1)
 	if set("increment", &s.Increment, 1); s.Increment > 0 {
 		set("minvalue", &s.Min, 1)
 		set("maxvalue", &s.Max, greatest)
@@ -112,18 +138,21 @@ func sequenceWith(old *catalog.Sequence, t *repr.Type, given map[string]ast.Opti
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "INCREMENT must not be zero")
 	case s.Min < least || s.Max > greatest || s.Min >= s.Max:
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "MINVALUE (%d) must be less than MAXVALUE (%d), and both must fit the type %s", s.Min, s.Max, t)
-	case min(s.Start, s.First) < s.Min || max(s.Start, s.First) > s.Max:
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "START and RESTART must lie between MINVALUE (%d) and MAXVALUE (%d)", s.Min, s.Max)
+	case cache <= 0:
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "CACHE (%d) must be greater than zero", cache)
 	}
 	return &s, nil
 }
 
 // sequenceOwner is the table of OWNED BY table.column, or zero for NONE.
 func (e *editor) sequenceOwner(sequence *catalog.Item, parts []string) (repr.ID, error) {
-	switch len(parts) {
-	case 0:
+	isIdentity := func(c catalog.Column) bool { return c.Sequence == sequence.ID && c.Identity != "" }
+	switch owner := e.catalog().Item(sequence.Owner); {
+	case owner != nil && slices.ContainsFunc(owner.Columns, isIdentity):
+		return 0, sqlerr.New(sqlerr.FeatureNotSupported, "cannot change ownership of identity sequence")
+	case len(parts) == 0:
 		return 0, nil
-	case 1:
+	case len(parts) == 1:
 		return 0, sqlerr.New(sqlerr.SyntaxError, "invalid OWNED BY option").WithHint("Give table.column, or NONE.")
 	}
 	table, err := e.catalog().Relation(e.Bind.Path, parts[:len(parts)-1])

@@ -197,13 +197,11 @@ func generatorConfig(name string, options []ast.Option) (*catalog.GeneratorSourc
 			}
 			continue
 		}
-		value, err := repr.Interval.Parse(option.Value, repr.DefaultStyle)
-		if err != nil {
-			return nil, sqlerr.From(err).At(option.Position())
-		}
-		days, micros := repr.IntervalOf(value).Length()
-		if config.Tick = time.Duration(days)*24*time.Hour + time.Duration(micros)*time.Microsecond; days < 0 || days > 366 || config.Tick <= 0 {
-			return nil, invalidOption(option, "positive, and at most a year")
+		var err error
+		if config.Tick, err = Duration(option); err != nil {
+			return nil, err
+		} else if config.Tick == 0 {
+			return nil, invalidOption(option, "positive")
 		}
 	}
 	return config, nil

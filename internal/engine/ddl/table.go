@@ -1,7 +1,9 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mzlite/mzlite/internal/catalog"
@@ -14,8 +16,18 @@ import (
 	"github.com/mzlite/mzlite/internal/storage/persist"
 )
 
-// fillFactor is accepted and means nothing: parts are never updated in place.
-const fillFactor = "fillfactor"
+// checkStorage accepts only a fillfactor, which means nothing: parts are never updated in place.
+func checkStorage(options []ast.Option) error {
+	if err := onlyOptions(options, "fillfactor"); err != nil {
+		return err
+	}
+	for _, option := range options {
+		if percent, err := strconv.Atoi(option.Value); err != nil || percent < 10 || percent > 100 {
+			return invalidOption(option, "between 10 and 100")
+		}
+	}
+	return nil
+}
 
 var serialTypes = map[string]*repr.Type{
 	"smallserial": repr.Int2, "serial2": repr.Int2,
@@ -24,20 +36,25 @@ var serialTypes = map[string]*repr.Type{
 }
 
 // newTable returns nil, and no error, if the table exists and may.
-func (e *editor) newTable(name ast.ObjectName, temporary, ifNotExists bool, options []ast.Option) (*catalog.Item, error) {
-	if err := onlyOptions(options, fillFactor); err != nil {
+func (e *editor) newTable(name ast.ObjectName, temporary, ifNotExists bool, options []ast.Option, onCommit ast.OnCommit) (*catalog.Item, error) {
+	if err := checkStorage(options); err != nil {
 		return nil, err
 	}
 	table, err := e.newItem(catalog.KindTable, name, temporary)
 	if err != nil {
 		return nil, e.unless(ifNotExists, err, sqlerr.DuplicateTable)
 	}
+	if onCommit != "" && !table.Temporary {
+		return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
+	} else if onCommit == ast.DropTable {
+		e.result.Transient = table.ID
+	}
 	table.Shard, table.Start = persist.NewShardID(), e.Time
 	return table, nil
 }
 
 func (e *editor) createTable(s *ast.CreateTable) error {
-	table, err := e.newTable(s.Name, s.Temporary, s.IfNotExists, s.Options)
+	table, err := e.newTable(s.Name, s.Temporary, s.IfNotExists, s.Options, s.OnCommit)
 	if table == nil {
 		return err
 	}
@@ -55,28 +72,41 @@ func (e *editor) createTable(s *ast.CreateTable) error {
 		return err
 	}
 	e.put(table)
-	return e.addConstraints(table.ID, s.Constraints)
+	return e.addConstraints(table.ID, withoutRepeatedKeys(s.Constraints))
+}
+
+func (e *editor) columnType(def *ast.ColumnDef) (t *repr.Type, serial bool, err error) {
+	t = serialTypes[def.Type.Name]
+	switch serial = t != nil && def.Type.Schema == ""; {
+	case !serial:
+		if t, err = binder.Type(&e.Bind, def.Type); err != nil {
+			return nil, false, err
+		}
+	case def.Type.ArrayBounds != nil:
+		return nil, false, sqlerr.Unsupported("an array of serial").At(def.Type.Position())
+	case def.Type.Modifiers != nil:
+		return nil, false, sqlerr.New(sqlerr.SyntaxError, `type modifier is not allowed for type "%s"`, t).At(def.Type.Position())
+	}
+	switch {
+	case def.Collation.Name == "":
+	case !slices.Contains([]string{"C", "POSIX", "default"}, def.Collation.Name):
+		return nil, false, sqlerr.Unsupported("a collation other than C").At(def.Collation.Position())
+	case !slices.Contains([]repr.Kind{repr.KindText, repr.KindVarchar, repr.KindChar, repr.KindName}, cmp.Or(t.Elem, t).Kind):
+		return nil, false, sqlerr.New(sqlerr.DatatypeMismatch, "collations are not supported by type %s", t).At(def.Collation.Position())
+	}
+	return t, serial, storable(def.Name, t)
 }
 
 // defineColumn also returns the column's default, if it has one that is not a sequence's.
 func (e *editor) defineColumn(table *catalog.Item, def *ast.ColumnDef) (catalog.Column, expr.Expr, error) {
 	column := catalog.Column{Name: strings.Clone(def.Name), NotNull: def.NotNull}
-	serial := serialTypes[def.Type.Name]
+	var serial bool
 	var err error
-	if column.Type = serial; serial == nil || def.Type.Schema != "" || def.Type.ArrayBounds != nil {
-		serial = nil
-		if column.Type, err = binder.Type(&e.Bind, def.Type); err != nil {
-			return column, nil, err
-		}
-	}
-	if err := storable(column.Name, column.Type); err != nil {
+	if column.Type, serial, err = e.columnType(def); err != nil {
 		return column, nil, err
 	}
-	if !slices.Contains([]string{"", "C", "POSIX", "default"}, def.Collation.Name) {
-		return column, nil, sqlerr.Unsupported("a collation other than C").At(def.Collation.Position())
-	}
-	if serial != nil || def.Identity != ast.NoIdentity {
-		if def.Default != nil || serial != nil && def.Identity != ast.NoIdentity {
+	if serial || def.Identity != ast.NoIdentity {
+		if def.Default != nil || serial && def.Identity != ast.NoIdentity {
 			return column, nil, sqlerr.New(sqlerr.SyntaxError, `multiple default values specified for column "%s" of table "%s"`, column.Name, table.Name)
 		}
 		column.NotNull = true
@@ -97,11 +127,14 @@ func (e *editor) defineColumn(table *catalog.Item, def *ast.ColumnDef) (catalog.
 
 func (e *editor) createTableAs(s *ast.CreateTableAs) error {
 	// The query comes first, since the new table may hide a name in it.
-	query, _, err := binder.Query(&e.Bind, s.Query)
+	query, facts, err := binder.Query(&e.Bind, s.Query)
 	if err != nil {
 		return err
 	}
-	table, err := e.newTable(s.Name, s.Temporary, s.IfNotExists, s.Options)
+	if len(facts.Params) > 0 {
+		return sqlerr.Unsupported("a parameter in CREATE TABLE AS").WithHint("Create the table, and fill it with INSERT.")
+	}
+	table, err := e.newTable(s.Name, s.Temporary, s.IfNotExists, s.Options, s.OnCommit)
 	if table == nil {
 		return err
 	}
@@ -115,7 +148,7 @@ func (e *editor) createTableAs(s *ast.CreateTableAs) error {
 	}
 	e.put(table)
 	if !s.NoData {
-		e.then = append(e.then, &binder.Mutation{Table: table, Rows: &plan.Query{Root: query.Root, Order: query.Order}, New: table.Visible(), HasOld: -1})
+		e.result.Then, e.result.Facts = &binder.Mutation{Table: table, Rows: &plan.Query{Root: query.Root, Order: query.Order}, New: table.Visible(), HasOld: -1}, facts
 	}
 	return nil
 }

@@ -17,9 +17,6 @@ func (e *editor) createView(s *ast.CreateView) error {
 	if err := onlyOptions(s.Options); err != nil {
 		return err
 	}
-	if s.Materialized && s.OrReplace {
-		return sqlerr.Unsupported("CREATE OR REPLACE MATERIALIZED VIEW")
-	}
 	query, defined, err := binder.DefineQuery(&e.Bind, s.Query)
 	if err != nil {
 		return err
@@ -35,14 +32,15 @@ func (e *editor) createView(s *ast.CreateView) error {
 	if err := define(view, query.Fields, s.Columns, defined); err != nil {
 		return err
 	}
-	switch {
-	case taken != nil:
-		return e.replaceView(e.catalog().Named(catalog.Relations, view.Schema, view.Name)[0], view)
-	case s.Materialized:
+	if s.Materialized {
 		if err := e.maintain(view, defined); err != nil {
 			return err
 		}
-	case temporary && !s.Temporary:
+	}
+	if taken != nil {
+		return e.replaceView(e.catalog().Named(catalog.Relations, view.Schema, view.Name)[0], view)
+	}
+	if temporary && !s.Temporary {
 		e.notice(sqlerr.SuccessfulCompletion, `view "%s" will be a temporary view`, view.Name)
 	}
 	e.put(view)
@@ -61,20 +59,33 @@ func (e *editor) usesTemporary(defined *binder.Defined) bool {
 
 // maintain gives an item a shard, if its query can be kept up to date.
 func (e *editor) maintain(item *catalog.Item, defined *binder.Defined) error {
-	if call := defined.Facts.Unstable; call.Name != "" {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "%s cannot be maintained: its value can change when no input does", call.Name).
-			WithHint("Store the value in a table, or use it in a plain view or query over the %s.", item.Kind).At(call.Position)
+	if err := e.maintainable(item, defined.Facts.Unstable); err != nil {
+		return err
+	}
+	if err := Followable(e.catalog(), defined.Facts); err != nil {
+		return err
 	}
 	if e.usesTemporary(defined) && !item.Temporary {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "a %s must not use temporary objects", item.Kind)
 	}
-	item.Shard, item.Start = persist.NewShardID(), e.Time
+	item.Shard, item.Start, item.Columns = persist.NewShardID(), e.Time, append(item.Columns, catalog.Errors)
+	return nil
+}
+
+// Followable refuses a query that reads a relation whose changes cannot be followed.
+func Followable(snapshot *catalog.Snapshot, facts *binder.Facts) error {
+	for _, id := range facts.Uses {
+		if item := snapshot.Item(id); item.Computed() {
+			return sqlerr.New(sqlerr.FeatureNotSupported, `"%s" is computed whenever it is read, so nothing can follow it`, item.Name).
+				WithHint("Query it, or use it in a plain view.")
+		}
+	}
 	return nil
 }
 
 // mirror makes an item hold all the rows of a relation.
 func (e *editor) mirror(item, relation *catalog.Item) error {
-	all, err := parser.ParseQuery("SELECT * FROM " + ast.QuoteIdent(e.catalog().Item(relation.Schema).Name) + "." + ast.QuoteIdent(relation.Name))
+	all, err := parser.ParseQuery("SELECT * FROM " + e.catalog().QuotedName(relation))
 	if err != nil {
 		return err
 	}
@@ -111,8 +122,14 @@ func (e *editor) createSink(s *ast.CreateSink) error {
 
 // replaceView keeps the old view's identity, and may only add columns at the end.
 func (e *editor) replaceView(old, view *catalog.Item) error {
-	if old.Kind != catalog.KindView {
-		return wrongKind(old, catalog.KindView)
+	if old.Kind != view.Kind {
+		return wrongKind(old, view.Kind)
+	}
+	if old.Maintained() {
+		// The rows that are stored say where the errors are.
+		view.Columns = view.Columns[:view.ErrorPosition()]
+		view.Columns = slices.Insert(view.Columns, min(old.ErrorPosition(), len(view.Columns)), catalog.Errors)
+		view.Shard, view.Start, e.result.Replaced = old.Shard, old.Start, old.ID
 	}
 	if len(view.Columns) < len(old.Columns) {
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "cannot drop columns from view")
@@ -130,15 +147,22 @@ func (e *editor) replaceView(old, view *catalog.Item) error {
 	return e.replace(old, view)
 }
 
-// replace gives an object a new definition, unless something is kept up to date from it.
+// replace gives an object a new definition. If something is kept up to date from
+// it, it must have a shard, through which that hears of the difference.
 func (e *editor) replace(old, replacement *catalog.Item) error {
-	above := append(e.catalog().Above(old.ID), old)
-	for _, user := range above {
-		if user.Maintained() {
+	seen := map[repr.ID]bool{}
+	for above := []*catalog.Item{old}; len(above) > 0; above = above[1:] {
+		// A table's rows stay as they are when a function in its defaults or checks changes.
+		user := above[0]
+		if seen[user.ID] || user.Kind == catalog.KindTable {
+			continue
+		}
+		seen[user.ID], above = true, append(above, e.catalog().Dependents(user.ID)...)
+		if !old.Maintained() && (user.Maintained() || user.Kind == catalog.KindSubscription) {
 			return sqlerr.Unsupported(fmt.Sprintf("replacing a %s from which %s is maintained", old.Kind, describe(user))).
 				WithHint("Drop %s first.", describe(user))
 		}
-		if slices.Contains(replacement.Uses, user.ID) && user.Kind != catalog.KindTable {
+		if slices.Contains(replacement.Uses, user.ID) {
 			return sqlerr.New(sqlerr.InvalidObjectDefinition, "%s would be defined by itself", describe(old))
 		}
 	}

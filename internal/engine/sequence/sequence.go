@@ -105,6 +105,13 @@ func (v *Values) Next(ctx context.Context, item *catalog.Item) (int64, error) {
 	return next, nil
 }
 
+// Reached is the last value given out, or else the first that will be.
+func (v *Values) Reached(item *catalog.Item) int64 {
+	s, g := v.open(item)
+	defer s.lock.Unlock()
+	return g.at.value
+}
+
 func following(item *catalog.Item, at point) (int64, error) {
 	settings := item.Sequence
 	next := at.value + settings.Increment

@@ -29,12 +29,10 @@ func (t *Txn) Read(ctx context.Context, needs *compute.Needs, env *expr.Env, tra
 		in.Indexes = make(map[repr.ID]index.View, len(needs.Indexes))
 	}
 	for _, id := range needs.Scanned {
-		version, err := t.withOwnWrites(ctx, t.Catalog.Item(id))
-		if err != nil {
+		if err := t.supply(ctx, in, t.Catalog.Item(id)); err != nil {
 			in.Release()
 			return nil, err
 		}
-		in.Versions[id] = version
 	}
 	for _, id := range needs.Indexes {
 		view, err := t.index(ctx, t.Catalog.Item(id))
@@ -52,6 +50,21 @@ func (t *Txn) Read(ctx context.Context, needs *compute.Needs, env *expr.Env, tra
 		in.OnLookup = t.trackKeys
 	}
 	return in, nil
+}
+
+func (t *Txn) supply(ctx context.Context, in *compute.Inputs, item *catalog.Item) (err error) {
+	if item.Computed() {
+		if in.Computed == nil {
+			in.Computed = map[repr.ID]repr.Batch{}
+		}
+		in.Computed[item.ID], err = t.store.Computed(t.Catalog, item)
+		return err
+	}
+	version, err := t.withOwnWrites(ctx, item)
+	if err == nil {
+		in.Versions[item.ID] = version
+	}
+	return err
 }
 
 // Scan gives every row of a table, dropped columns included.
@@ -85,7 +98,10 @@ func (t *Txn) Lookup(ctx context.Context, id repr.ID, keys []repr.Vector, n int,
 func (t *Txn) settle(ctx context.Context, relations []repr.ID) error {
 	for _, id := range relations {
 		item := t.Catalog.Item(id)
-		if t.base.Item(id) == nil {
+		if item.Computed() {
+			continue
+		}
+		if t.Created(id) {
 			if item.Source != nil {
 				return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `source "%s" cannot be read in the transaction that creates it`, item.Name).
 					WithHint("A source starts once it is committed. Read it in a later transaction.")
@@ -114,7 +130,7 @@ func (t *Txn) settle(ctx context.Context, relations []repr.ID) error {
 
 // committed is a relation as others see it at the transaction's time.
 func (t *Txn) committed(ctx context.Context, item *catalog.Item) (*persist.Version, error) {
-	if t.base.Item(item.ID) == nil {
+	if t.Created(item.ID) {
 		return t.store.Committer.Shard(item).Version().Until(t.time), nil
 	}
 	collection := t.store.Set.Get(item.ID)
@@ -185,7 +201,7 @@ type privateIndex struct {
 
 func (t *Txn) index(ctx context.Context, item *catalog.Item) (index.View, error) {
 	view := index.View{Shape: compute.IndexShape(t.Catalog, item)}
-	shared := t.base.Item(item.ID) != nil
+	shared := !t.Created(item.ID)
 	if shared {
 		var err error
 		if view, err = t.store.Compute.Index(ctx, item.ID, t.time, view); err != nil || len(t.written[item.Owner]) == 0 {

@@ -26,6 +26,8 @@ type Store struct {
 	Committer *commit.Committer
 	Set       *collections.Set
 	Compute   *compute.Runtime
+	// Computed makes a relation that is not stored.
+	Computed func(*catalog.Snapshot, *catalog.Item) (repr.Batch, error)
 }
 
 // Txn is one transaction. It serves one goroutine.
@@ -109,13 +111,16 @@ func (t *Txn) Add(ctx context.Context, table repr.ID, draft *persist.Draft) erro
 // Stale reports whether a maintained item's shard would not do for this
 // transaction, because it created the item or has written to what the item reads.
 func (t *Txn) Stale(item *catalog.Item) bool {
-	if t.base.Item(item.ID) == nil {
+	if t.Created(item.ID) {
 		return true
 	}
 	return t.Changed() && slices.ContainsFunc(t.Catalog.Origins(item), func(origin *catalog.Item) bool {
 		return len(t.written[origin.ID]) > 0 || origin.ID == catalog.ObjectsRegister && t.Catalog != t.base
 	})
 }
+
+// Created reports whether an object is the transaction's own.
+func (t *Txn) Created(id repr.ID) bool { return t.base.Item(id) == nil }
 
 // Changed reports whether the transaction has anything to commit.
 func (t *Txn) Changed() bool { return len(t.segments) > 0 || t.Catalog != t.base }
@@ -132,6 +137,9 @@ func (t *Txn) Mark() Mark { return Mark{t.Catalog, len(t.segments)} }
 // RollbackTo undoes the writes and the DDL since a mark; the zero Mark is the
 // beginning. What was read since still counts, for the client has seen it.
 func (t *Txn) RollbackTo(m Mark) {
+	if t.Catalog != m.catalog {
+		t.private = nil // It may hold columns that are gone.
+	}
 	if t.Catalog = m.catalog; m.catalog == nil {
 		t.Catalog = t.base
 	}

@@ -25,21 +25,31 @@ func (s *Statement) count(ctx context.Context, index repr.ID, keys repr.Batch) (
 	})
 }
 
-func (t *Table) testKeys(ctx context.Context) error {
+func (t *Table) testUnique(ctx context.Context) error {
 	for i, c := range t.table.Constraints {
-		keys := t.gained[i]
-		if c.Identifies() {
-			counts, err := t.statement.count(ctx, c.Index, keys)
-			if err != nil {
-				return err
-			}
-			if row := slices.IndexFunc(counts, func(n int64) bool { return n > 1 }); row >= 0 {
-				return t.uniqueViolation(c, keys, row)
-			}
-		} else if row, err := t.statement.dangling(ctx, c, keys); err != nil {
+		if !c.Identifies() {
+			continue
+		}
+		counts, err := t.statement.count(ctx, c.Index, t.gained[i])
+		if err != nil {
+			return err
+		}
+		if row := slices.IndexFunc(counts, func(n int64) bool { return n > 1 }); row >= 0 {
+			return t.uniqueViolation(c, t.gained[i], row)
+		}
+	}
+	return nil
+}
+
+func (t *Table) testForeign(ctx context.Context) error {
+	for i, c := range t.table.Constraints {
+		if c.Kind != catalog.ForeignKey {
+			continue
+		}
+		if row, err := t.statement.dangling(ctx, c, t.gained[i]); err != nil {
 			return err
 		} else if row >= 0 {
-			return t.missingKey(c, keys, row)
+			return t.missingKey(c, t.gained[i], row)
 		}
 	}
 	for i, r := range t.referrers {

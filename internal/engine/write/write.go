@@ -74,6 +74,7 @@ type Table struct {
 	// deleted[i] is the keys of referrer i that went with their rows. changed[i]
 	// is those that were updated: the old key's columns, then the new one's.
 	deleted, changed []repr.Batch
+	arbiters         []arbiter
 }
 
 // Table starts to write to a table.
@@ -122,8 +123,8 @@ func (t *Table) Update(ctx context.Context, before, after repr.Batch) error {
 	return t.draft.Add(ctx, after)
 }
 
-// admit tests new rows by themselves, and notes the keys that they bring.
-func (t *Table) admit(rows repr.Batch, before *repr.Batch) error {
+// Check tests rows against NOT NULL and CHECK.
+func (t *Table) Check(rows repr.Batch) error {
 	for position, column := range t.table.Columns {
 		if row := slices.Index(rows.Cols[position].Nulls, true); column.NotNull && row >= 0 {
 			return t.nullViolation(column, rows, row)
@@ -139,6 +140,14 @@ func (t *Table) admit(rows repr.Batch, before *repr.Batch) error {
 				return t.checkViolation(t.Rules.checks[i].Name, rows, row)
 			}
 		}
+	}
+	return nil
+}
+
+// admit tests new rows by themselves, and notes the keys that they bring.
+func (t *Table) admit(rows repr.Batch, before *repr.Batch) error {
+	if err := t.Check(rows); err != nil {
+		return err
 	}
 	for i, c := range t.table.Constraints {
 		if c.Kind == catalog.Check {
@@ -166,12 +175,15 @@ func withoutNulls(keys repr.Batch) repr.Batch {
 	return keys
 }
 
-// Finish gives the writes to the transaction, carries out the foreign keys'
-// actions, and then tests every key.
+// Finish gives the writes to the transaction, tests unique keys, carries out
+// the foreign keys' actions, and then tests the foreign keys.
 func (s *Statement) Finish(ctx context.Context) error {
 	for i := 0; i < len(s.tables); i++ {
 		// Each action sees the ones before it, so no row is changed twice over.
 		if err := s.handOver(ctx); err != nil {
+			return err
+		}
+		if err := s.tables[i].testUnique(ctx); err != nil {
 			return err
 		}
 		if err := s.tables[i].act(ctx); err != nil {
@@ -179,7 +191,7 @@ func (s *Statement) Finish(ctx context.Context) error {
 		}
 	}
 	for _, t := range s.tables {
-		if err := t.testKeys(ctx); err != nil {
+		if err := t.testForeign(ctx); err != nil {
 			return err
 		}
 	}
@@ -228,5 +240,8 @@ func (s *Statement) Verify(ctx context.Context, before, after *catalog.Item) err
 	if err := s.Txn.Scan(ctx, after, func(rows repr.Batch) error { return t.admit(rows, nil) }); err != nil {
 		return err
 	}
-	return t.testKeys(ctx)
+	if err := t.testUnique(ctx); err != nil {
+		return err
+	}
+	return t.testForeign(ctx)
 }

@@ -60,6 +60,9 @@ func (c *conn) Notice(notice sqlerr.Notice) {
 	c.out.send((*pgproto3.NoticeResponse)(response(severity, e)))
 }
 
+// Flush implements engine.Client.
+func (c *conn) Flush() error { return c.out.flush() }
+
 func response(severity string, e *sqlerr.Error) *pgproto3.ErrorResponse {
 	return &pgproto3.ErrorResponse{
 		Severity:            severity,

@@ -118,7 +118,9 @@ func (c *conn) start(p *portal) {
 			return nil
 		})
 	}
-	if _, isQuery := p.prepared.Statement.(*ast.Query); !isQuery {
+	switch p.prepared.Statement.(type) {
+	case *ast.Query, *ast.Subscribe:
+	default:
 		batches = slices.Values(slices.Collect(batches))
 	}
 	p.next, p.stop = iter.Pull(batches)

@@ -15,6 +15,7 @@ const (
 	KindType             ObjectKind = "type"
 	KindFunction         ObjectKind = "function"
 	KindSchema           ObjectKind = "schema"
+	KindSubscription     ObjectKind = "subscription"
 )
 
 // ObjectRef names an existing object. A schema's name is in Name.

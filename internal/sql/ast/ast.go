@@ -129,6 +129,8 @@ type Option struct {
 	Kind  OptionKind
 	Value string
 	List  []string
+	// By is the column of EXPIRE ROWS.
+	By *Ident
 }
 
 // Bool reads the option as a switch. ok is false if its value is no boolean.

@@ -11,7 +11,17 @@ type CreateTable struct {
 	// including those written on a column.
 	Constraints []*Constraint
 	Options     []Option
+	OnCommit    OnCommit
 }
+
+// OnCommit is what follows ON COMMIT. It is empty if absent.
+type OnCommit string
+
+// What a commit does to a temporary table.
+const (
+	PreserveRows OnCommit = "preserve rows"
+	DropTable    OnCommit = "drop"
+)
 
 // Identity is how an identity column is generated.
 type Identity uint8
@@ -97,6 +107,7 @@ type CreateTableAs struct {
 	IfNotExists bool
 	Columns     []Ident
 	Options     []Option
+	OnCommit    OnCommit
 	// Query is the source. For SELECT INTO its text includes the INTO clause.
 	Query  *Query
 	NoData bool

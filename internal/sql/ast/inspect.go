@@ -203,6 +203,11 @@ func (w walker) targets(list []Target) {
 
 func (w walker) assignments(list []Assignment) {
 	for _, a := range list {
+		for _, column := range a.Columns {
+			for _, index := range column.Indexes {
+				w.exprs(index.Lower, index.Upper)
+			}
+		}
 		w.exprs(a.Value)
 	}
 }

@@ -12,6 +12,8 @@ type Query struct {
 	Limit, Offset Expr
 	WithTies      bool
 	Locking       []Locking
+	// AsOf is set only on a query that is a whole statement.
+	AsOf *AsOf
 }
 
 // QueryBody is a [*Select], [*Values] or [*SetOp].

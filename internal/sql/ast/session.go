@@ -161,12 +161,20 @@ type VacuumTable struct {
 	Columns []Ident
 }
 
+// Lock is LOCK TABLE, in any mode.
+type Lock struct {
+	Span
+	Tables []ObjectName
+}
+
 // Explain is EXPLAIN of a statement, or if Statement is nil, of an object.
 type Explain struct {
 	Span
 	Analyze bool
 	// Raw marks RAW PLAN FOR. The default is the optimized plan.
 	Raw bool
+	// Timestamp marks EXPLAIN TIMESTAMP FOR.
+	Timestamp bool
 	// Options are those in parentheses other than ANALYZE. A bare VERBOSE is
 	// among them.
 	Options   []Option

@@ -38,10 +38,16 @@ type OnConflict struct {
 type Assignment struct {
 	Pos
 	// Columns has one entry, unless Multiple.
-	Columns []Ident
+	Columns []AssignedColumn
 	// Multiple marks (a, b) = Value, where Value should be a [*Row] or a [*Subquery].
 	Multiple bool
 	Value    Expr
+}
+
+// AssignedColumn is a column that SET changes: whole, or at some subscripts.
+type AssignedColumn struct {
+	Ident
+	Indexes []Index
 }
 
 // Update is UPDATE.
@@ -81,7 +87,7 @@ type Copy struct {
 	Table   ObjectName
 	Columns []Ident
 	// Query takes the place of Table in COPY (..) TO. It is a [*Query],
-	// [*Insert], [*Update] or [*Delete].
+	// [*Subscribe], [*Insert], [*Update] or [*Delete].
 	Query Statement
 	// Options are in the new syntax, whichever was written: CSV is "format"
 	// with the value "csv", FORCE NOT NULL a is "force_not_null" with a list.

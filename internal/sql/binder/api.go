@@ -20,6 +20,8 @@ type Context struct {
 	Style   *repr.Style
 	// Params are the types that the client declared. Nil entries are inferred.
 	Params []*repr.Type
+	// Values, if set, stand for the parameters, in a plan that runs without any.
+	Values []repr.Datum
 	// Inline is set for a statement that runs once. It picks the maintained items
 	// to expand from their definitions. Such a statement reads an indexed view
 	// from its index; any other always expands a plain view.

@@ -95,7 +95,7 @@ type sharing struct {
 
 // share gives a simple expression that stands for e within the body given to around.
 func (s *sharing) share(e expr.Expr) expr.Expr {
-	if simple(e) {
+	if simple(e) || isReadTime(e) {
 		return e
 	}
 	name := columnFor(e)

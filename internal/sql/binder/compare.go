@@ -61,7 +61,7 @@ func (b *binder) operatorName(op ast.Operator, at ast.Node) string {
 }
 
 func (b *binder) operator(at ast.Node, name string, args ...expr.Expr) *expr.Call {
-	return b.resolve(at, &builtin.Invocation{Syntax: expr.Operator, Name: name, Args: args})
+	return b.resolve(at, &builtin.Invocation{Syntax: expr.Operator, Name: name, Args: withInstants(name, args)})
 }
 
 func (b *binder) op(op *ast.Op) expr.Expr {

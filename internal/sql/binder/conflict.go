@@ -12,22 +12,13 @@ import (
 	"github.com/mzlite/mzlite/internal/sql/ast"
 )
 
-// onConflict narrows the rows that an INSERT proposes, or turns some into updates.
+// onConflict finds the keys on which the rows of an INSERT may conflict, and
+// for DO UPDATE turns those that do into updates.
 func (b *binder) onConflict(in *insertion, c *change) {
-	keys := b.arbiters(in)
-	if in.OnConflict.Set != nil {
-		b.doUpdate(in, c, keys[0])
-		return
-	}
-	for _, key := range keys {
-		get := b.get(in.table, key)
-		c.node = &plan.Join{Kind: plan.Anti, Left: c.node, Right: get, On: equalities(pick(c.after, key), get.Cols)}
-	}
-	if in.oneRow {
-		return
-	}
-	for _, key := range keys {
-		c.node = filtered(b.repeats(c, pick(c.after, key)))
+	if keys := b.arbiters(in); in.OnConflict.Set != nil {
+		b.doUpdate(in, c, keys[0].Positions)
+	} else {
+		c.arbiters = keys
 	}
 }
 
@@ -51,13 +42,13 @@ func (b *binder) repeats(c *change, key []*expr.Column) (numbered plan.Node, fir
 	return &plan.Window{Input: c.node, Partition: key, Order: c.order.keys, Calls: []plan.WindowCall{call}}, expr.Or(tests...)
 }
 
-// arbiters are the positions of the unique keys on which a row can conflict.
-func (b *binder) arbiters(in *insertion) (keys [][]int) {
+// arbiters are the unique keys on which a row can conflict.
+func (b *binder) arbiters(in *insertion) (keys []catalog.Constraint) {
 	conflict := in.OnConflict
 	matches := func(catalog.Constraint) bool { return true }
 	switch {
 	case conflict.Constraint != "":
-		matches = func(c catalog.Constraint) bool { return c.Name == conflict.Constraint }
+		matches = func(c catalog.Constraint) bool { return c.Name == conflict.Constraint && !c.OfIndex }
 		if !slices.ContainsFunc(in.table.Constraints, matches) {
 			fail(nowhere, sqlerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, conflict.Constraint, in.table.Name)
 		}
@@ -78,7 +69,7 @@ func (b *binder) arbiters(in *insertion) (keys [][]int) {
 	}
 	for _, c := range uniqueKeys(in.table) {
 		if matches(c) {
-			keys = append(keys, c.Positions)
+			keys = append(keys, c)
 		}
 	}
 	return keys
@@ -128,6 +119,6 @@ func (b *binder) doUpdate(in *insertion, c *change, key []int) {
 	for position, value := range set.row {
 		set.row[position] = when(conflicts, value, proposed[position])
 	}
-	c.before, c.after, c.updates = get.Cols, rowOf(in.table), conflicts
+	c.before, c.proposed, c.after, c.updates = get.Cols, proposed, rowOf(in.table), conflicts
 	c.node = defining(defining(c.node, set.names, set.values), c.after, set.row)
 }

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mzlite/mzlite/internal/catalog"
@@ -31,6 +32,10 @@ func define(cx *Context, sql string, bind func(*binder)) (*Defined, error) {
 	}
 	d := &catalog.Definition{SQL: strings.Clone(sql), Zone: from.style.Zone.String(), References: []catalog.Reference{}}
 	for _, r := range from.recorded {
+		r.Name = slices.Clone(r.Name)
+		for i, part := range r.Name {
+			r.Name[i] = strings.Clone(part) // Or it would keep the whole statement alive.
+		}
 		d.References = append(d.References, *r)
 	}
 	return &Defined{Definition: d, Named: from.named, Facts: facts}, nil

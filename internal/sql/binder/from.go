@@ -110,15 +110,20 @@ func (b *binder) tableRef(ref *ast.TableRef) source {
 		if item.Maintained() {
 			r.order = ordering{} // The rows must be as the shard would give them.
 		}
-		return source{node: r.node, order: r.order, tables: []*table{b.declareRelation(item, ref, r.cols)}}
+		return source{node: r.node, order: r.order, tables: []*table{b.declareRelation(item, ref, rowWith(item, r.cols))}}
 	}
 	get := b.get(stored, item.Visible())
-	// A definition that is older than a dropped column knows its name, but never reads it.
+	return source{node: get, tables: []*table{b.declareRelation(item, ref, rowWith(item, get.Cols))}}
+}
+
+// rowWith has a column for each position, given the visible ones. A definition
+// that is older than a dropped column knows its name, but never reads it.
+func rowWith(item *catalog.Item, visible []*expr.Column) []*expr.Column {
 	row := rowOf(item)
-	for i, position := range get.Positions {
-		row[position] = get.Cols[i]
+	for i, position := range item.Visible() {
+		row[position] = visible[i]
 	}
-	return source{node: get, tables: []*table{b.declareRelation(item, ref, row)}}
+	return row
 }
 
 // storageOf is the item whose shard holds a relation's rows, or nil if they
@@ -128,7 +133,7 @@ func (b *binder) storageOf(item *catalog.Item) *catalog.Item {
 	if indexes := b.cx.Catalog.Indexes(item.ID); item.Kind == catalog.KindView && len(indexes) > 0 && b.cx.Inline != nil {
 		stored = indexes[0]
 	}
-	if stored.Shard == "" || stored.Maintained() && b.cx.Inline != nil && b.cx.Inline(stored) {
+	if stored.Shard == "" && stored.Query != nil || stored.Maintained() && b.cx.Inline != nil && b.cx.Inline(stored) {
 		return nil
 	}
 	return stored
@@ -155,9 +160,7 @@ func (b *binder) declareRelation(item *catalog.Item, ref *ast.TableRef, row []*e
 // definitionOf binds the query of a view afresh.
 func (b *binder) definitionOf(item *catalog.Item, at ast.Node) (r *result) {
 	b.expand(item.Query, at, func(syntax ast.Node) { r = b.query(asQuery(syntax)) })
-	for position, c := range item.Columns {
-		r.names[position] = c.Name
-	}
+	copy(r.names, item.Names(item.Visible()))
 	return r
 }
 

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mzlite/mzlite/internal/catalog"
@@ -23,6 +24,11 @@ type Mutation struct {
 	// HasOld is, for ON CONFLICT DO UPDATE, the index of a boolean that is true
 	// if the row updates and false if it inserts. Otherwise it is -1.
 	HasOld int
+	// Proposed is, for ON CONFLICT DO UPDATE, the row that was to be inserted, as New is.
+	Proposed []int
+	// Arbiters are, for ON CONFLICT DO NOTHING, the keys by which the caller leaves
+	// rows out: whether one stays depends on which earlier ones did.
+	Arbiters []catalog.Constraint
 }
 
 // Mutate binds an INSERT, UPDATE or DELETE.
@@ -49,13 +55,14 @@ type change struct {
 	node  plan.Node
 	order ordering
 	// before and after have a column of node for each position, or are nil.
-	before, after []*expr.Column
-	updates       expr.Expr
-	returning     *selectList
+	before, proposed, after []*expr.Column
+	updates                 expr.Expr
+	arbiters                []catalog.Constraint
+	returning               *selectList
 }
 
 func (b *binder) mutation(with *withClause, c *change) *Mutation {
-	m := &Mutation{Table: c.table, Rows: &plan.Query{}, HasOld: -1}
+	m := &Mutation{Table: c.table, Rows: &plan.Query{}, HasOld: -1, Arbiters: c.arbiters}
 	values := valuesOf(c.returning.targets)
 	add := func(exprs ...expr.Expr) (indexes []int) {
 		for _, e := range exprs {
@@ -65,10 +72,10 @@ func (b *binder) mutation(with *withClause, c *change) *Mutation {
 	}
 	m.Old, m.New = add(asExprs(c.before)...), add(asExprs(c.after)...)
 	if c.updates != nil {
-		m.HasOld = add(c.updates)[0]
+		m.HasOld, m.Proposed = add(c.updates)[0], add(asExprs(c.proposed)...)
 	}
 	var sorted []int
-	if c.returning.width > 0 && c.order.asked {
+	if (c.returning.width > 0 || c.arbiters != nil) && c.order.asked {
 		sorted = add(asExprs(withKeys(nil, c.order.keys))...)
 	}
 	rows := computing(c.node, values...)
@@ -194,21 +201,33 @@ type assigned struct {
 	sharing
 }
 
+// maxAssignments bounds the depth of a value whose parts are assigned in turn.
+const maxAssignments = 1664
+
 func (b *binder) assignments(item *catalog.Item, list []ast.Assignment, old []*expr.Column) *assigned {
 	b.in("UPDATE", subqueries)
 	a := &assigned{row: make([]expr.Expr, len(old))}
+	// Parts of a column may be assigned in turn, but the whole only once and alone.
+	inParts, targets := make([]bool, len(old)), 0
 	for _, assignment := range list {
 		values := b.assignedValues(assignment, &a.sharing)
+		if targets += len(values); targets > maxAssignments {
+			fail(assignment, sqlerr.TooManyColumns, "SET can have at most %d assignments", maxAssignments)
+		}
 		for i, name := range assignment.Columns {
-			position := columnPosition(item, name)
-			if a.row[position] != nil {
+			position := columnPosition(item, name.Ident)
+			if a.row[position] != nil && (name.Indexes == nil || !inParts[position]) {
 				fail(nowhere, sqlerr.SyntaxError, `multiple assignments to same column "%s"`, name.Name)
 			}
 			column := &item.Columns[position]
 			if values[i].value != nil && column.Identity == alwaysGenerated {
 				check(nowhere, identityError(`column "%s" can only be updated to DEFAULT`, column))
 			}
-			a.row[position] = b.stored(values[i], column)
+			if inParts[position] = name.Indexes != nil; inParts[position] {
+				a.row[position] = b.withElement(cmp.Or[expr.Expr](a.row[position], old[position]), name, values[i])
+			} else {
+				a.row[position] = b.stored(values[i], column)
+			}
 		}
 	}
 	for position, column := range item.Columns {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin"
 	"github.com/mzlite/mzlite/internal/expr/builtin/arrays"
@@ -138,6 +139,9 @@ func (b *binder) param(p *ast.Param) expr.Expr {
 	} else if p.Number >= 1 && p.Number <= maxParams {
 		for len(b.params) < p.Number {
 			b.params = append(b.params, &expr.Param{Index: len(b.params), T: repr.Unknown})
+		}
+		if p.Number <= len(b.cx.Values) {
+			return &expr.Const{Value: b.cx.Values[p.Number-1], T: b.cx.Params[p.Number-1]}
 		}
 		return b.params[p.Number-1]
 	}
@@ -318,16 +322,43 @@ func (b *binder) array(a *ast.Array, cast *repr.Type) expr.Expr {
 
 func (b *binder) subscript(s *ast.Subscript) expr.Expr {
 	value := b.expr(s.Expr)
-	sliced := slices.ContainsFunc(s.Indexes, func(index ast.Index) bool { return index.Slice })
-	var indexes []expr.Expr
-	switch t := value.Type(); {
+	switch indexes, sliced := b.indexes(value.Type(), s); {
+	case value.Type().Kind == repr.KindJSONB:
+		return json.Subscript(value, indexes...)
+	case sliced:
+		return arrays.Slice(value, indexes...)
+	default:
+		return arrays.Subscript(value, indexes...)
+	}
+}
+
+// withElement is whole, after SET has assigned a value at some subscripts of a column.
+func (b *binder) withElement(whole expr.Expr, column ast.AssignedColumn, t target) expr.Expr {
+	if t.value == nil {
+		fail(column, sqlerr.FeatureNotSupported, "cannot set an array element to DEFAULT")
+	}
+	part := &catalog.Column{Name: column.Name, Type: whole.Type()}
+	indexes, sliced := b.indexes(part.Type, &ast.Subscript{Pos: column.Pos, Expr: &ast.ColumnRef{Pos: column.Pos}, Indexes: column.Indexes})
+	assign := arrays.AssignSlice
+	if part.Type.Kind == repr.KindJSONB {
+		assign = json.Assign
+	} else if !sliced {
+		assign, part.Type = arrays.Assign, part.Type.Elem
+	}
+	return assign(whole, b.stored(t, part), indexes...)
+}
+
+// indexes binds subscripts of a type. If any is a slice, each gives two bounds.
+func (b *binder) indexes(t *repr.Type, s *ast.Subscript) (indexes []expr.Expr, sliced bool) {
+	sliced = slices.ContainsFunc(s.Indexes, func(index ast.Index) bool { return index.Slice })
+	switch {
 	case t.Kind == repr.KindJSONB && sliced:
 		fail(s, sqlerr.DatatypeMismatch, "jsonb subscript does not support slices")
 	case t.Kind == repr.KindJSONB:
 		for _, index := range s.Indexes {
 			indexes = append(indexes, b.jsonKey(index.Upper))
 		}
-		return json.Subscript(value, indexes...)
+		return indexes, false
 	case t.Kind != repr.KindArray:
 		fail(leftmost{s}, sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", t)
 	}
@@ -339,10 +370,7 @@ func (b *binder) subscript(s *ast.Subscript) expr.Expr {
 		}
 		indexes = append(indexes, b.arrayIndex(index.Upper))
 	}
-	if sliced {
-		return arrays.Slice(value, indexes...)
-	}
-	return arrays.Subscript(value, indexes...)
+	return indexes, sliced
 }
 
 func (b *binder) arrayIndex(e ast.Expr) expr.Expr {

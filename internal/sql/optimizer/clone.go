@@ -101,4 +101,7 @@ func (o *optimizer) inherit(heir, col *expr.Column) {
 }
 
 // mustWait reports whether e has to be evaluated after the joins that supply its columns.
-func (o *optimizer) mustWait(e expr.Expr) bool { return o.speculative.touches(e) && canFail(e) }
+func (o *optimizer) mustWait(e expr.Expr) bool {
+	// A temporal filter cannot wait: it has no place on a join.
+	return o.speculative.touches(e) && canFail(e) && (!o.clocked || !readsClock(e))
+}

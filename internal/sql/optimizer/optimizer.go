@@ -122,7 +122,10 @@ func (o *optimizer) optimize(root plan.Node) plan.Node {
 	// Selections between joins would hide them from one another.
 	root = o.tidyRoot(root)
 	root, o.chosen = arrange(o.choose(root), root.Columns()), true
-	return o.share(o.pruneRoot(root))
+	if root = o.pruneRoot(root); o.clocked {
+		root = o.skipExpired(root)
+	}
+	return o.share(root)
 }
 
 // isLiteral reports whether a node only lists constants and parameters.

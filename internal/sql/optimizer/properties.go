@@ -88,8 +88,8 @@ func unique(n plan.Node, fixed fixings) bool {
 		limit, ok := n.Limit.(*expr.Const)
 		keepsOne := ok && !limit.Value.Null && limit.Value.Word <= 1 && !n.WithTies
 		return keepsOne && fixed.groups(n.Keys, n.Identical) || unique(n.Input, fixed)
-	case *plan.Window:
-		return unique(n.Input, fixed)
+	case *plan.Window, *plan.Temporal:
+		return unique(n.Inputs()[0], fixed)
 	case *plan.SetOp:
 		return !n.All && fixed.groups(n.Cols, n.Identical)
 	case *plan.Let:

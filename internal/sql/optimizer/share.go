@@ -32,7 +32,7 @@ func (o *optimizer) share(root plan.Node) plan.Node {
 // streams instead, and its result may be larger than its state.
 func (o *optimizer) worthSharing(n plan.Node) bool {
 	switch n.(type) {
-	case *plan.Reduce, *plan.TopK, *plan.Window, *plan.SetOp:
+	case *plan.Reduce, *plan.TopK, *plan.Window, *plan.SetOp, *plan.Temporal:
 		return true
 	case *plan.Join:
 		return o.Maintained

@@ -30,6 +30,10 @@ func (p *parser) alter(start ast.Pos) ast.Statement {
 	default:
 		s.Object = p.objectRef(s.Kind)
 	}
+	if s.Kind == ast.KindSubscription && !s.IfExists && p.accept("acknowledge") {
+		time := p.expr()
+		return &ast.Acknowledge{Span: p.spanFrom(start), Name: s.Object.ObjectName, Time: time}
+	}
 	if action := p.soleAction(s.Kind); action != nil {
 		s.Actions = []ast.AlterAction{action}
 	} else {
@@ -64,6 +68,8 @@ func (p *parser) soleAction(kind ast.ObjectKind) ast.AlterAction {
 		return p.rename(pos, kind)
 	case kind != ast.KindSchema && kind != ast.KindIndex && p.acceptPhrase("set schema"):
 		return &ast.SetSchema{Pos: pos, Schema: p.ident()}
+	case p.tok.in("set", "reset") && p.next.key == "(":
+		return &ast.SetOptions{Pos: pos, Reset: p.take() == "reset", Options: parenList(p, p.connectorOption)}
 	case kind == ast.KindSequence && !p.tok.in("owner", "set"):
 		return &ast.AlterSequence{Pos: pos, Options: p.sequenceOptions()}
 	}

@@ -15,7 +15,7 @@ func (p *parser) prepare(start ast.Pos) ast.Statement {
 		s.Types = parenList(p, p.typeName)
 	}
 	p.expect("as")
-	s.Statement = p.queryOrWrite()
+	s.Statement = p.withAsOf(p.queryOrWrite())
 	s.Span = p.spanFrom(start)
 	return s
 }
@@ -48,6 +48,25 @@ func (p *parser) discard(start ast.Pos) ast.Statement {
 	return &ast.Discard{Span: p.spanFrom(start), What: what}
 }
 
+func (p *parser) lock(start ast.Pos) ast.Statement {
+	p.acceptTableKeyword()
+	s := &ast.Lock{Tables: commaList(p, p.relationName)}
+	if p.accept("in") {
+		switch p.expectAny("access", "row", "share", "exclusive") {
+		case "access", "row":
+			p.expectAny("share", "exclusive")
+		case "share":
+			if p.acceptAny("update", "row") != "" {
+				p.expect("exclusive")
+			}
+		}
+		p.expect("mode")
+	}
+	p.accept("nowait")
+	s.Span = p.spanFrom(start)
+	return s
+}
+
 func (p *parser) vacuum(start ast.Pos) ast.Statement {
 	return p.maintenance(start, &ast.Vacuum{}, "full", "freeze", "verbose", "analyze")
 }
@@ -74,7 +93,15 @@ func (p *parser) maintenance(start ast.Pos, s *ast.Vacuum, switches ...string) a
 func (p *parser) explain(start ast.Pos) ast.Statement {
 	s := &ast.Explain{}
 	p.explainOptions(s)
-	p.refuse("EXPLAIN", "decorrelated", "physical", "locally optimized", "timestamp", "filter pushdown", "key schema", "value schema")
+	p.refuse("EXPLAIN", "decorrelated", "physical", "locally optimized", "filter pushdown", "key schema", "value schema")
+	if s.Timestamp = p.accept("timestamp"); s.Timestamp {
+		p.refuse("EXPLAIN TIMESTAMP", "as json")
+		p.acceptClause("as", "text")
+		p.expect("for")
+		s.Statement = p.withAsOf(p.query())
+		s.Span = p.spanFrom(start)
+		return s
+	}
 	stage := p.acceptAny("raw", "optimized")
 	s.Raw = stage == "raw"
 	if stage != "" || p.at("plan") {
@@ -96,7 +123,7 @@ func (p *parser) explain(start ast.Pos) ast.Statement {
 			panic(unsupported(pos, "EXPLAIN of this kind of CREATE"))
 		}
 	default:
-		s.Statement = p.claimInto(p.queryOrWrite())
+		s.Statement = p.withAsOf(p.claimInto(p.queryOrWrite()))
 	}
 	s.Span = p.spanFrom(start)
 	return s

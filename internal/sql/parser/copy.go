@@ -5,8 +5,8 @@ import "github.com/mzlite/mzlite/internal/sql/ast"
 func (p *parser) copy(start ast.Pos) ast.Statement {
 	s := &ast.Copy{}
 	if p.accept("(") {
-		p.refuse("", "subscribe", "tail")
-		s.Query = p.queryOrWrite()
+		p.refuse("", "tail")
+		s.Query = p.readOrWrite()
 		p.expect(")", "to")
 		p.copyEndpoint()
 	} else {

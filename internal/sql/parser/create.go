@@ -4,6 +4,9 @@ import "github.com/mzlite/mzlite/internal/sql/ast"
 
 func (p *parser) create(start ast.Pos) ast.Statement {
 	orReplace := p.acceptClause("or", "replace")
+	if p.at("unlogged") && !p.next.in("table", "sequence") {
+		p.refuse("", "unlogged")
+	}
 	temporary := p.temporary()
 	switch {
 	case p.accept("view"):
@@ -26,6 +29,8 @@ func (p *parser) create(start ast.Pos) ast.Statement {
 		return p.createEnum(start)
 	case p.accept("source"):
 		return p.createSource(start)
+	case p.accept("subscription"):
+		return p.createSubscription(start)
 	case p.accept("sink"):
 		return p.createSink(start)
 	}
@@ -34,9 +39,12 @@ func (p *parser) create(start ast.Pos) ast.Statement {
 	panic(p.unexpected())
 }
 
-// temporary parses an optional TEMPORARY in any of its spellings.
+// temporary parses an optional TEMPORARY in any of its spellings, or
+// UNLOGGED, which only permits a crash to lose rows and so asks for nothing.
 func (p *parser) temporary() bool {
-	p.refuse("", "unlogged")
+	if p.accept("unlogged") {
+		return false
+	}
 	if p.acceptAny("local", "global") != "" {
 		return p.expectAny("temp", "temporary") != ""
 	}

@@ -4,7 +4,7 @@ import "github.com/mzlite/mzlite/internal/sql/ast"
 
 var objectKinds = []ast.ObjectKind{
 	ast.KindTable, ast.KindView, ast.KindSource, ast.KindSink, ast.KindIndex, ast.KindSequence, ast.KindType,
-	ast.KindFunction, ast.KindSchema,
+	ast.KindFunction, ast.KindSchema, ast.KindSubscription,
 }
 
 // otherObjects are the kinds of object of PostgreSQL and Materialize that
@@ -14,7 +14,7 @@ var otherObjects = []string{
 	"database", "default conversion", "default privileges", "domain", "event trigger", "extension",
 	"foreign data wrapper", "foreign table", "group", "language", "large object", "network policy", "operator",
 	"owned", "policy", "procedural language", "procedure", "publication", "recursive view", "role", "routine", "rule",
-	"secret", "server", "statistics", "subscription", "subsource", "system", "tablespace", "text search",
+	"secret", "server", "statistics", "subsource", "system", "tablespace", "text search",
 	"transform", "trigger", "trusted", "user",
 }
 

@@ -35,7 +35,10 @@ func (p *parser) storageOptions() []ast.Option {
 		return nil
 	}
 	return parenList(p, func() ast.Option {
-		p.refuse("", "retain history", "assert not null", "partition by", "refresh every", "refresh at", "refresh on")
+		if o, ok := p.lifetimeOption(); ok {
+			return o
+		}
+		p.refuse("", "assert not null", "partition by", "refresh every", "refresh at", "refresh on")
 		o := ast.Option{Pos: p.pos()}
 		if o.Name = p.label(); p.accept(".") {
 			o.Name += "." + p.label()
@@ -70,6 +73,9 @@ func (p *parser) acceptAnalyze() bool { return p.acceptAny("analyze", "analyse")
 // connectorOption parses an option of a source or a sink: a name of one or
 // more words, then perhaps a value, before which = is optional.
 func (p *parser) connectorOption() ast.Option {
+	if o, ok := p.lifetimeOption(); ok {
+		return o
+	}
 	o := ast.Option{Pos: p.pos()}
 	o.Name = p.label()
 	for p.tok.kind == tokWord && !p.tok.in("true", "false", "on", "off") {

@@ -57,16 +57,8 @@ func (p *parser) target() ast.Target {
 	return t
 }
 
-// acceptAs takes the AS before an alias. It refuses AS OF followed by a time,
-// and leaves AS OF alone where "of" is the alias.
-func (p *parser) acceptAs() bool {
-	if p.atPhrase("as of") {
-		if t := p.third(); t.isName() || t.isNumber() || t.kind == tokString || t.kind == tokParam {
-			p.refuse("", "as of")
-		}
-	}
-	return p.accept("as")
-}
+// acceptAs takes the AS before an alias.
+func (p *parser) acceptAs() bool { return !p.atAsOf() && p.accept("as") }
 
 func (p *parser) groupItem() ast.Expr {
 	pos := p.pos()

@@ -5,9 +5,9 @@ import "github.com/mzlite/mzlite/internal/sql/ast"
 // otherStatements begin the statements of PostgreSQL and Materialize that
 // mzlite lacks.
 var otherStatements = []string{
-	"call", "checkpoint", "close", "cluster", "declare", "do", "fetch", "grant", "import foreign schema", "listen",
-	"load", "lock", "move", "notify", "reassign owned", "refresh materialized view", "reindex", "revoke",
-	"security label", "subscribe", "tail", "unlisten", "validate connection",
+	"call", "checkpoint", "cluster", "do", "grant", "import foreign schema", "listen",
+	"load", "notify", "reassign owned", "refresh materialized view", "reindex", "revoke",
+	"security label", "tail", "unlisten", "validate connection",
 }
 
 func (p *parser) statements() []ast.Statement {
@@ -18,7 +18,6 @@ func (p *parser) statements() []ast.Statement {
 		}
 		list = append(list, p.statement())
 		if !p.atStatementEnd() {
-			p.refuse("", "as of")
 			panic(p.unexpected())
 		}
 		p.refuseUnclaimedInto()
@@ -29,7 +28,7 @@ func (p *parser) statements() []ast.Statement {
 func (p *parser) statement() ast.Statement {
 	rule := p.statementRule()
 	if rule == nil {
-		return p.claimInto(p.queryOrWrite())
+		return p.withAsOf(p.claimInto(p.queryOrWrite()))
 	}
 	start := p.pos()
 	p.advance()
@@ -84,10 +83,22 @@ func (p *parser) statementRule() func(p *parser, start ast.Pos) ast.Statement {
 		return (*parser).deallocate
 	case "discard":
 		return (*parser).discard
+	case "lock":
+		return (*parser).lock
 	case "vacuum":
 		return (*parser).vacuum
 	case "analyze", "analyse":
 		return (*parser).analyze
+	case "subscribe":
+		return (*parser).subscribe
+	case "declare":
+		return (*parser).declare
+	case "fetch":
+		return (*parser).fetch
+	case "move":
+		return (*parser).move
+	case "close":
+		return (*parser).closeCursor
 	case "explain":
 		return (*parser).explain
 	}

@@ -21,13 +21,14 @@ func (p *parser) createTable(start ast.Pos, temporary bool) ast.Statement {
 	}
 	p.expect(")")
 	p.refuse("", "inherits", "partition by")
-	s.Options = p.tableOptions()
+	s.Options, s.OnCommit = p.tableOptions()
 	s.Span = p.spanFrom(start)
 	return s
 }
 
 func (p *parser) createTableAs(start ast.Pos, s *ast.CreateTableAs) ast.Statement {
-	s.Columns, s.Options = p.optionalColumns(), p.tableOptions()
+	s.Columns = p.optionalColumns()
+	s.Options, s.OnCommit = p.tableOptions()
 	p.expect("as")
 	p.refuse("CREATE TABLE AS", "execute")
 	s.Query, s.NoData = p.query(), p.withNoData()
@@ -35,18 +36,20 @@ func (p *parser) createTableAs(start ast.Pos, s *ast.CreateTableAs) ast.Statemen
 	return s
 }
 
-func (p *parser) tableOptions() []ast.Option {
+func (p *parser) tableOptions() (options []ast.Option, onCommit ast.OnCommit) {
 	p.refuse("CREATE TABLE ...", "using")
-	var options []ast.Option
 	if !p.acceptClause("without", "oids") {
 		options = p.storageOptions()
 	}
 	if p.acceptClause("on", "commit") {
-		p.refuse("ON COMMIT", "drop", "delete rows")
-		p.expect("preserve", "rows")
+		p.refuse("ON COMMIT", "delete rows")
+		if onCommit = ast.DropTable; !p.accept("drop") {
+			p.expect("preserve", "rows")
+			onCommit = ast.PreserveRows
+		}
 	}
 	p.refuse("", "tablespace")
-	return options
+	return options, onCommit
 }
 
 // columnDef parses a column of a table, and the constraints written on it.

@@ -26,7 +26,7 @@ func (p *parser) insert(start ast.Pos, with *ast.With) ast.Statement {
 		s.Table.Alias = p.targetAlias()
 	}
 	if p.at("(") && !p.atParenthesizedQuery() {
-		s.Columns = parenList(p, p.assignedColumn)
+		s.Columns = parenList(p, p.insertedColumn)
 	}
 	if p.accept("overriding") {
 		if s.Overriding = ast.OverridingUserValue; p.expectAny("system", "user") == "system" {
@@ -57,12 +57,23 @@ func (p *parser) targetAlias() ast.Alias {
 	return ast.Alias{Pos: id.Pos, Name: id.Name}
 }
 
-func (p *parser) assignedColumn() ast.Ident {
-	column := p.ident()
-	if p.at(".") || p.at("[") {
-		panic(unsupported(column.Pos, "assignment to a field or an element of a column"))
+func (p *parser) assignedColumn() ast.AssignedColumn {
+	column := ast.AssignedColumn{Ident: p.ident()}
+	for p.accept("[") {
+		column.Indexes = append(column.Indexes, p.index())
+	}
+	if p.at(".") {
+		panic(unsupported(column.Pos, "assignment to a field of a column"))
 	}
 	return column
+}
+
+func (p *parser) insertedColumn() ast.Ident {
+	column := p.assignedColumn()
+	if column.Indexes != nil {
+		panic(unsupported(column.Pos, "INSERT into an element of a column"))
+	}
+	return column.Ident
 }
 
 func (p *parser) onConflict(pos ast.Pos) *ast.OnConflict {
@@ -92,7 +103,7 @@ func (p *parser) assignment() ast.Assignment {
 	if a.Multiple {
 		a.Columns = parenList(p, p.assignedColumn)
 	} else {
-		a.Columns = []ast.Ident{p.assignedColumn()}
+		a.Columns = []ast.AssignedColumn{p.assignedColumn()}
 	}
 	p.expect("=")
 	a.Value = p.expr()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
@@ -25,6 +26,8 @@ type Collection struct {
 
 	set  *Set
 	fill atomic.Pointer[Fill]
+	// retention is how much history is kept, if that is more than Retention.
+	retention atomic.Int64
 	// producer derives the collection. It is nil for an input.
 	producer  *Follower
 	unwritten atomic.Pointer[[]persist.Run]
@@ -34,7 +37,7 @@ type Collection struct {
 
 	// holdLock makes taking a hold and moving the since exclude each other.
 	holdLock   sync.Mutex
-	holds      map[*Hold]repr.Time
+	holds      map[*Hold]struct{}
 	since      risingTime
 	followers  atomic.Pointer[[]*Follower]
 	compacting atomic.Bool
@@ -55,6 +58,9 @@ func (c *Collection) SetFill(fill Fill) { c.fill.Store(&fill) }
 // Fill is what SetFill was last given.
 func (c *Collection) Fill() Fill { return *c.fill.Load() }
 
+// Retain keeps this much history from now on. It cannot bring any back.
+func (c *Collection) Retain(history time.Duration) { c.retention.Store(history.Microseconds()) }
+
 // Since is the earliest time at which the collection can be read.
 func (c *Collection) Since() repr.Time { return c.since.get() }
 
@@ -64,6 +70,14 @@ func (c *Collection) Latest() repr.Time {
 		return c.producer.complete.get()
 	}
 	return c.set.Inputs.Latest()
+}
+
+// Refresh is Latest, after a look at how far the collection's inputs have been idle.
+func (c *Collection) Refresh() repr.Time {
+	if c.producer != nil {
+		c.producer.refresh()
+	}
+	return c.Latest()
 }
 
 // Await waits until the collection is complete through t.
@@ -90,12 +104,21 @@ func (c *Collection) announce(o *opening) {
 
 // Start waits for the first time at which the collection can be read, which
 // comes when every source below it has its snapshot.
-func (c *Collection) Start(ctx context.Context) (repr.Time, error) {
+func (c *Collection) Start(ctx context.Context) (repr.Time, error) { return c.start(ctx, false) }
+
+// Opened reports whether Start would return at once.
+func (c *Collection) Opened() bool { return c.opening.Load().known }
+
+// KnownStart is what Start has returned, or zero.
+func (c *Collection) KnownStart() repr.Time { return c.opening.Load().at }
+
+// start, if patient, waits through a stall, which only readers need hear of.
+func (c *Collection) start(ctx context.Context, patient bool) (repr.Time, error) {
 	if o := c.opening.Load(); o.final() {
 		return o.at, o.err
 	}
 	if c.producer != nil {
-		at, err := c.producer.start(ctx)
+		at, err := c.producer.start(ctx, patient)
 		if err == nil {
 			c.Open(at)
 		}
@@ -104,6 +127,9 @@ func (c *Collection) Start(ctx context.Context) (repr.Time, error) {
 	var o *opening
 	err := c.opened.until(ctx, func() (bool, error) {
 		o = c.opening.Load()
+		if patient {
+			return o.known, nil
+		}
 		return o.known, o.err
 	})
 	return o.at, err
@@ -147,10 +173,7 @@ func (c *Collection) following() []*Follower {
 // Wake tells the collection's followers that it has changed.
 func (c *Collection) Wake() {
 	for _, f := range c.following() {
-		select {
-		case f.wake <- struct{}{}:
-		default:
-		}
+		f.nudge()
 	}
 }
 
@@ -193,8 +216,8 @@ func (c *Collection) advanceSince(limit repr.Time) {
 	for _, f := range c.following() {
 		limit = min(limit, f.hold())
 	}
-	for _, held := range c.holds {
-		limit = min(limit, held)
+	for h := range c.holds {
+		limit = min(limit, h.Time())
 	}
 	c.since.raise(limit.Floor())
 }
@@ -209,28 +232,4 @@ func (c *Collection) EarliestReader() repr.Time {
 		earliest = min(earliest, f.position())
 	}
 	return earliest
-}
-
-// Hold is a read hold on one collection.
-type Hold struct{ collection *Collection }
-
-// Hold makes a hold that holds nothing yet.
-func (c *Collection) Hold() *Hold { return &Hold{c} }
-
-// Move keeps the since from passing t, if it has not already.
-func (h *Hold) Move(t repr.Time) {
-	c := h.collection
-	c.holdLock.Lock()
-	defer c.holdLock.Unlock()
-	if c.holds == nil {
-		c.holds = map[*Hold]repr.Time{}
-	}
-	c.holds[h] = t
-}
-
-// Release lets the since move on, until the next Move.
-func (h *Hold) Release() {
-	h.collection.holdLock.Lock()
-	defer h.collection.holdLock.Unlock()
-	delete(h.collection.holds, h)
 }

@@ -2,7 +2,10 @@ package collections
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/mzlite/mzlite/internal/repr"
 )
@@ -10,12 +13,15 @@ import (
 // maxLag is how far a follower may fall behind before it slows its inputs' writers.
 const maxLag = repr.Second
 
+var errRetargeted = errors.New("the follower has other inputs now")
+
 // Follower takes the changes of some collections in order, one time at a step,
 // and holds them back to where it has come. One goroutine calls Begin, Next,
-// Done and Fail; anyone may Await.
+// Done, Fail, SetAlarm and Retarget; anyone may Await.
 type Follower struct {
 	set    *Set
-	inputs []*Collection
+	holder Holder
+	inputs atomic.Pointer[[]*Collection]
 	// first is the earliest time at which the follower's output may be read.
 	first repr.Time
 	wake  chan struct{}
@@ -27,17 +33,25 @@ type Follower struct {
 	// complete is processed, carried forward over times at which nothing changed.
 	complete risingTime
 	pinned   atomic.Int64
-	// busy is the time of the step under way, or zero.
+	// A step is due at alarm and at barrier, whether or not an input changes.
+	alarm, barrier atomic.Int64
+	// stepping is set from Next to Done.
+	stepping atomic.Bool
+	// busy is the time of the latest step, until the follower has to wait; then zero.
 	busy     atomic.Int64
 	failure  atomic.Pointer[error]
 	progress signal
 }
 
 // Follow holds the inputs at a time or, if they have passed it, at their sinces.
-func (s *Set) Follow(inputs []*Collection, from repr.Time) *Follower {
-	f := &Follower{set: s, inputs: inputs, first: from, wake: make(chan struct{}, 1)}
+// A follower that works for a session never slows a writer.
+func (s *Set) Follow(holder Holder, inputs []*Collection, from repr.Time) *Follower {
+	f := &Follower{set: s, holder: holder, first: from, wake: make(chan struct{}, 1)}
+	f.inputs.Store(&inputs)
 	f.processed.Store(int64(from))
-	f.pinned.Store(int64(repr.EndOfTime))
+	for _, never := range []*atomic.Int64{&f.pinned, &f.alarm, &f.barrier} {
+		never.Store(int64(repr.EndOfTime))
+	}
 	for _, input := range inputs {
 		from = max(from, input.attach(f))
 	}
@@ -45,9 +59,33 @@ func (s *Set) Follow(inputs []*Collection, from repr.Time) *Follower {
 	return f
 }
 
+// Now is the time by the clock that the follower waits on.
+func (f *Follower) Now() repr.Time { return f.set.Clock.Now() }
+
+// Inputs is the collections that are followed.
+func (f *Follower) Inputs() []*Collection { return *f.inputs.Load() }
+
+// Retarget follows other inputs from where the follower stands. The caller
+// holds them there meanwhile.
+func (f *Follower) Retarget(inputs []*Collection) {
+	old := f.Inputs()
+	for _, input := range inputs {
+		if !slices.Contains(old, input) {
+			input.attach(f)
+		}
+	}
+	f.inputs.Store(&inputs)
+	for _, input := range old {
+		if !slices.Contains(inputs, input) {
+			input.detach(f)
+		}
+	}
+	f.progress.raise()
+}
+
 // Close gives up the follower's holds, and ends every wait for it.
 func (f *Follower) Close() {
-	for _, input := range f.inputs {
+	for _, input := range f.Inputs() {
 		input.detach(f)
 	}
 	f.Fail(ErrDropped)
@@ -56,6 +94,39 @@ func (f *Follower) Close() {
 // Pin keeps the inputs readable at t although later changes have been
 // processed, until the next Pin. t is at or after the current hold.
 func (f *Follower) Pin(t repr.Time) { f.pinned.Store(int64(t)) }
+
+// SetAlarm asks for a step at t, or with repr.EndOfTime for none. It comes
+// before the Done of a step, which is earlier than t.
+func (f *Follower) SetAlarm(t repr.Time) { f.alarm.Store(int64(t)) }
+
+// Bar stops the follower from becoming complete past a whole millisecond that
+// has not come yet, and returns that. Next then gives the time just after it,
+// again and again until Unbar.
+func (f *Follower) Bar() repr.Time {
+	for {
+		last := (f.set.Clock.Now() + 1).Ceil()
+		f.barrier.Store(int64(last + 1))
+		if f.set.Inputs.Latest() <= last {
+			f.nudge()
+			return last
+		}
+	}
+}
+
+// Unbar undoes Bar.
+func (f *Follower) Unbar() {
+	f.barrier.Store(int64(repr.EndOfTime))
+	f.progress.raise()
+}
+
+func (f *Follower) due() repr.Time { return repr.Time(min(f.alarm.Load(), f.barrier.Load())) }
+
+func (f *Follower) nudge() {
+	select {
+	case f.wake <- struct{}{}:
+	default:
+	}
+}
 
 func (f *Follower) hold() repr.Time {
 	// A step pins before it is done, so reading the pin last misses neither.
@@ -71,16 +142,19 @@ func (f *Follower) refresh() repr.Time {
 	if !f.running.Load() {
 		return f.complete.get()
 	}
-	idle := f.set.Inputs.Latest()
-	for _, input := range f.inputs {
+	inputs, idle := f.inputs.Load(), f.set.Inputs.Latest()
+	for _, input := range *inputs {
 		idle = min(idle, input.Latest())
 	}
 	processed := repr.Time(f.processed.Load())
-	for _, input := range f.inputs {
-		if input.ChangedAfter(processed) {
-			idle = processed
-			break
-		}
+	if slices.ContainsFunc(*inputs, func(input *Collection) bool { return input.ChangedAfter(processed) }) {
+		idle = processed
+	}
+	// A step moves the alarm before it is done, so the alarm that was read
+	// counts only if no step has been under way since processed was.
+	idle = min(idle, f.due()-1)
+	if f.stepping.Load() || repr.Time(f.processed.Load()) != processed || inputs != f.inputs.Load() {
+		idle = processed
 	}
 	f.complete.raise(max(idle, processed))
 	return f.complete.get()
@@ -89,25 +163,30 @@ func (f *Follower) refresh() repr.Time {
 // Await waits until every change through t has been processed. It fails while
 // the follower does.
 func (f *Follower) Await(ctx context.Context, t repr.Time) error {
-	if f.complete.get() >= t {
-		return nil
-	}
-	if err := f.awaitInputs(ctx, t); err != nil {
-		return err
-	}
-	return f.progress.until(ctx, func() (bool, error) {
-		if f.refresh() >= t {
-			return true, nil
+	for f.complete.get() < t {
+		inputs := f.inputs.Load()
+		err := f.awaitInputs(ctx, t)
+		if err == nil {
+			err = f.progress.until(ctx, func() (bool, error) {
+				if f.refresh() >= t {
+					return true, nil
+				} else if failure := f.failure.Load(); failure != nil {
+					return false, *failure
+				} else if inputs != f.inputs.Load() {
+					return false, errRetargeted
+				}
+				return false, nil
+			})
 		}
-		if failure := f.failure.Load(); failure != nil {
-			return false, *failure
+		if err != nil && (inputs == f.inputs.Load() || ctx.Err() != nil) {
+			return err
 		}
-		return false, nil
-	})
+	}
+	return nil
 }
 
 func (f *Follower) awaitInputs(ctx context.Context, t repr.Time) error {
-	for _, input := range f.inputs {
+	for _, input := range f.Inputs() {
 		if input.Latest() >= t {
 			continue
 		}
@@ -118,10 +197,19 @@ func (f *Follower) awaitInputs(ctx context.Context, t repr.Time) error {
 	return f.set.Inputs.Await(ctx, t)
 }
 
-func (f *Follower) start(ctx context.Context) (repr.Time, error) {
+// Reach lets time pass to t, at most a millisecond from now, and waits until
+// all the inputs are complete through it. The caller may then take a step that ends there.
+func (f *Follower) Reach(ctx context.Context, t repr.Time) error {
+	if err := f.set.Clock.Pass(ctx, t); err != nil {
+		return err
+	}
+	return f.awaitInputs(ctx, t)
+}
+
+func (f *Follower) start(ctx context.Context, patient bool) (repr.Time, error) {
 	at := f.first
-	for _, input := range f.inputs {
-		start, err := input.Start(ctx)
+	for _, input := range f.Inputs() {
+		start, err := input.start(ctx, patient)
 		if err != nil {
 			return 0, err
 		}
@@ -133,7 +221,7 @@ func (f *Follower) start(ctx context.Context) (repr.Time, error) {
 // Begin waits until the inputs can be read at the time where the follower
 // stands, and returns it. The caller takes their contents then, and calls Done.
 func (f *Follower) Begin(ctx context.Context) (repr.Time, error) {
-	at, err := f.start(ctx)
+	at, err := f.start(ctx, true)
 	if err != nil {
 		return 0, err
 	}
@@ -145,49 +233,69 @@ func (f *Follower) Begin(ctx context.Context) (repr.Time, error) {
 	return at, nil
 }
 
-// Next waits for the next time at which an input changes, until all the inputs
-// are complete through it. The caller takes the changes, and calls Done.
+// Next waits for the next time at which an input changes or a step is due, until
+// all the inputs are complete through it. The caller takes the changes, and calls Done.
 func (f *Follower) Next(ctx context.Context) (repr.Time, error) {
 	for {
 		next, err := f.nextChange(ctx)
 		if err != nil {
 			return 0, err
 		}
-		if next == repr.EndOfTime {
-			f.rest()
-			select {
-			case <-f.wake:
-				continue
-			case <-ctx.Done():
-				return 0, context.Cause(ctx)
+		if due := f.due(); due <= next && due > f.set.Inputs.Latest() {
+			if err := f.idle(ctx, due); err != nil {
+				return 0, err
 			}
+			continue
 		}
-		// A lone input cannot gain an earlier change. One of several can, until it is complete.
-		if len(f.inputs) > 1 || f.inputs[0].Latest() < next {
-			if !f.inputsReached(next) {
-				f.rest()
-			}
-			if err = f.awaitInputs(ctx, next); err == nil {
-				next, err = f.nextChange(ctx)
-			}
+		next = min(next, f.due())
+		// Until every input is complete through that time, one may gain an earlier change.
+		if !f.inputsReached(next) {
+			f.rest()
+		}
+		if err := f.awaitInputs(ctx, next); err != nil {
+			return 0, err
+		}
+		if len(f.Inputs()) > 1 || next == f.due() {
+			earlier, err := f.nextChange(ctx)
 			if err != nil {
 				return 0, err
 			}
+			next = min(next, earlier)
 		}
-		f.busy.Store(int64(next))
+		next = min(next, f.due())
+		if f.holder.Session == 0 {
+			f.busy.Store(int64(next))
+		}
+		f.stepping.Store(true)
 		f.processed.Store(int64(next - 1))
 		f.progress.raise()
 		return next, nil
 	}
 }
 
-func (f *Follower) inputsReached(t repr.Time) bool {
-	for _, input := range f.inputs {
-		if input.producer != nil && input.producer.refresh() < t {
-			return false
+// idle waits until an input may have changed, or a time has passed.
+func (f *Follower) idle(ctx context.Context, until repr.Time) error {
+	f.rest()
+	var timeout <-chan time.Time
+	if until != repr.EndOfTime {
+		wait := until - f.set.Clock.Now()
+		if wait <= repr.Millisecond {
+			return f.set.Clock.Pass(ctx, until)
 		}
+		// The wall clock may step meanwhile.
+		timeout = time.After(time.Duration(min(wait, 10*repr.Second)) * time.Microsecond)
 	}
-	return true
+	select {
+	case <-f.wake:
+	case <-timeout:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
+func (f *Follower) inputsReached(t repr.Time) bool {
+	return !slices.ContainsFunc(f.Inputs(), func(input *Collection) bool { return input.producer != nil && input.producer.refresh() < t })
 }
 
 func (f *Follower) rest() {
@@ -198,7 +306,7 @@ func (f *Follower) rest() {
 
 func (f *Follower) nextChange(ctx context.Context) (repr.Time, error) {
 	next, processed := repr.EndOfTime, repr.Time(f.processed.Load())
-	for _, input := range f.inputs {
+	for _, input := range f.Inputs() {
 		if !input.ChangedAfter(processed) {
 			continue
 		}
@@ -219,6 +327,7 @@ func (f *Follower) nextChange(ctx context.Context) (repr.Time, error) {
 // Done declares the step at t finished.
 func (f *Follower) Done(t repr.Time) {
 	f.processed.Store(int64(t))
+	f.stepping.Store(false)
 	f.running.Store(true)
 	f.complete.raise(t)
 	f.progress.raise()

@@ -22,7 +22,7 @@ func union(ctx context.Context, c *Collection, f *Follower) error {
 	at, err := f.Begin(ctx)
 	for from := repr.Time(-1); err == nil; from = at - 1 {
 		draft := c.Shard.Draft()
-		for _, input := range f.inputs {
+		for _, input := range f.Inputs() {
 			version, failure := input.Version()
 			if failure != nil {
 				return failure
@@ -86,7 +86,7 @@ func TestAGraphAgreesWithItsInputs(t *testing.T) {
 		left, right := view(view(a)), view(a, b)
 		top := view(view(left, right), b)
 
-		h := r.Handle()
+		h := r.Handle(Holder{})
 		read := func(h *Handle) error {
 			defer h.Release()
 			at := h.Acquire()
@@ -116,10 +116,10 @@ func TestAGraphAgreesWithItsInputs(t *testing.T) {
 			r.commit(r.Inputs.Latest()+[]repr.Time{1, 700, second / 3}[random.IntN(3)], c, numbers...)
 			if random.IntN(8) == 0 {
 				r.Inputs.Advance(r.Inputs.Latest() + 2*second)
-				r.must(read(r.Handle()))
+				r.must(read(r.Handle(Holder{})))
 			}
 		}
-		r.must(read(r.Handle()))
+		r.must(read(r.Handle(Holder{})))
 		r.must(r.upkeepOnce(ctx))
 		if top.Since() < r.Inputs.Latest()/2 || top.Shard.Usage().Parts > 1000 {
 			r.Errorf("the top has since %d and %+v", top.Since(), top.Shard.Usage())

@@ -72,7 +72,7 @@ func (r *rig) begun(f *Follower) *Follower {
 }
 
 func (r *rig) follow(inputs ...*Collection) *Follower {
-	return r.begun(r.Follow(inputs, r.Inputs.Latest()))
+	return r.begun(r.Follow(Holder{}, inputs, r.Inputs.Latest()))
 }
 
 func (r *rig) next(f *Follower, want repr.Time) {

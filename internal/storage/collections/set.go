@@ -1,6 +1,7 @@
 package collections
 
 import (
+	"context"
 	"maps"
 	"sync"
 	"sync/atomic"
@@ -9,10 +10,20 @@ import (
 	"github.com/mzlite/mzlite/internal/storage/persist"
 )
 
+// Clock lets time pass when nothing is written.
+type Clock interface {
+	// Now is the wall clock or, if it is later, the inputs' latest time.
+	Now() repr.Time
+	// Pass waits until the inputs are complete through t, at most a millisecond after Now.
+	Pass(ctx context.Context, t repr.Time) error
+}
+
 // Set is every collection of a store.
 type Set struct {
 	// Inputs is the upper of the inputs. The committer advances it.
 	Inputs Frontier
+	// Clock is the committer's, and is set before anything follows a collection.
+	Clock Clock
 
 	byID atomic.Pointer[map[repr.ID]*Collection]
 	// lock guards handles, and orders the writers of byID.
@@ -39,7 +50,7 @@ func (s *Set) AddInput(id repr.ID, shard *persist.Shard, fill Fill) *Collection 
 // returns its producer, which stands where the shard's durable contents end.
 func (s *Set) AddDerived(id repr.ID, shard *persist.Shard, inputs []*Collection, start repr.Time) (*Collection, *Follower) {
 	written := shard.Group().Upper() - 1
-	producer := s.Follow(inputs, max(start, written))
+	producer := s.Follow(Holder{Object: id}, inputs, max(start, written))
 	producer.first = start
 	producer.complete.raise(written)
 	return s.add(&Collection{ID: id, Shard: shard, producer: producer}, nil), producer
@@ -72,13 +83,14 @@ func (s *Set) edit(change func(map[repr.ID]*Collection)) {
 
 // Handle is one reader's hold on the whole store. It serves one goroutine.
 type Handle struct {
-	set  *Set
-	held atomic.Int64
+	set    *Set
+	holder Holder
+	held   atomic.Int64
 }
 
 // Handle makes a handle that holds nothing.
-func (s *Set) Handle() *Handle {
-	h := &Handle{set: s}
+func (s *Set) Handle(holder Holder) *Handle {
+	h := &Handle{set: s, holder: holder}
 	h.Release()
 	s.lock.Lock()
 	defer s.lock.Unlock()

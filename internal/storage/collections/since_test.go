@@ -15,17 +15,17 @@ func TestEachKindOfHoldKeepsTheSince(t *testing.T) {
 	const at = 5*second + 1500
 	for name, hold := range map[string]func(*rig, *Collection) (release func()){
 		"handle": func(r *rig, _ *Collection) func() {
-			h := r.Handle()
+			h := r.Handle(Holder{})
 			h.Acquire()
 			return h.Release
 		},
 		"handle that is closed": func(r *rig, _ *Collection) func() {
-			h := r.Handle()
+			h := r.Handle(Holder{})
 			h.Acquire()
 			return h.Close
 		},
 		"hold": func(_ *rig, c *Collection) func() {
-			h := c.Hold()
+			h := c.Hold(Holder{}, repr.EndOfTime)
 			h.Move(at)
 			return h.Release
 		},
@@ -33,7 +33,7 @@ func TestEachKindOfHoldKeepsTheSince(t *testing.T) {
 			r.leases = []persist.Lease{{Shard: persist.NewShardID()}, {Shard: c.Shard.ID(), Time: at}}
 			return func() { r.leases = r.leases[:1] }
 		},
-		"follower that has not begun": func(r *rig, c *Collection) func() { return r.Follow([]*Collection{c}, at).Close },
+		"follower that has not begun": func(r *rig, c *Collection) func() { return r.Follow(Holder{}, []*Collection{c}, at).Close },
 		"follower that has failed": func(r *rig, c *Collection) func() {
 			f := r.follow(c)
 			f.Fail(errStalled)
@@ -89,7 +89,7 @@ func TestALateFollowerStartsAtTheSince(t *testing.T) {
 	run(t, func(r *rig) {
 		c := r.table()
 		r.expectSince(10*second, c, 9*second)
-		f := r.Follow([]*Collection{c}, 2*second)
+		f := r.Follow(Holder{}, []*Collection{c}, 2*second)
 		r.expectSince(20*second, c, 9*second)
 		if at, err := f.Begin(r.Context()); err != nil || at != 9*second {
 			r.Errorf("it begins at %d, %v", at, err)
@@ -99,8 +99,8 @@ func TestALateFollowerStartsAtTheSince(t *testing.T) {
 
 func TestEarliestReader(t *testing.T) {
 	run(t, func(r *rig) {
-		c, h := r.table(), r.Handle()
-		f := r.Follow([]*Collection{c}, second)
+		c, h := r.table(), r.Handle(Holder{})
+		f := r.Follow(Holder{}, []*Collection{c}, second)
 		r.Inputs.Advance(2 * second)
 		h.Acquire()
 		r.Inputs.Advance(3 * second)
@@ -130,7 +130,7 @@ func TestCompactionShowsAnIdleFollowerNoChange(t *testing.T) {
 
 func TestUpkeepFreesWhatHasBeenRetracted(t *testing.T) {
 	run(t, func(r *rig) {
-		c, h := r.table(), r.Handle()
+		c, h := r.table(), r.Handle(Holder{})
 		ctx, stop := context.WithCancel(r.Context())
 		upkeep := r.call(func(context.Context) error {
 			(&Upkeep{r.Set, r.store, r.readLeases, slog.New(slog.DiscardHandler)}).Run(ctx)

@@ -108,10 +108,7 @@ func (s *Set) AdvanceSinces(readLeases func() ([]persist.Lease, error)) ([]*Coll
 	// Uppers come before holds: a reader whose hold is missed starts at a later upper.
 	limits, durable := make([]repr.Time, len(all)), make([]repr.Time, len(all))
 	for i, c := range all {
-		if c.producer != nil {
-			c.producer.refresh()
-		}
-		limits[i], durable[i] = c.Latest()-Retention, c.Shard.Group().Upper()-1
+		limits[i], durable[i] = c.Refresh()-max(Retention, repr.Time(c.retention.Load())), c.Shard.Group().Upper()-1
 	}
 	held := s.leastHandle()
 	leases, err := readLeases()

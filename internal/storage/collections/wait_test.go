@@ -92,9 +92,9 @@ func TestAwaitFollowsTheProducer(t *testing.T) {
 func TestOnlyABusyFollowerThrottles(t *testing.T) {
 	run(t, func(r *rig) {
 		table, other := r.table(), r.table()
-		r.Follow([]*Collection{table}, second)
+		r.Follow(Holder{}, []*Collection{table}, second)
 		building, _ := r.derived(other)
-		blocked := r.Follow([]*Collection{table, building}, second)
+		blocked := r.Follow(Holder{}, []*Collection{table, building}, second)
 		blocked.Done(second)
 		f := r.follow(table)
 

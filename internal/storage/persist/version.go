@@ -130,6 +130,15 @@ func firstLater(times []int64, t repr.Time) int {
 	return sort.Search(len(times), func(i int) bool { return repr.Time(times[i]) > t })
 }
 
+// Size is about how many bytes the updates after one time and through another take in memory.
+func (v *Version) Size(from, through repr.Time) int {
+	size := 0
+	for _, sp := range v.spans(from, through) {
+		size += sp.size
+	}
+	return size
+}
+
 // NextTime is the time of the first update after t, or repr.EndOfTime.
 func (v *Version) NextTime(ctx context.Context, t repr.Time) (repr.Time, error) {
 	next := repr.EndOfTime

@@ -104,6 +104,8 @@ func (p *printer) node(n plan.Node) string {
 		return p.values(n)
 	case *plan.Filter:
 		return "Filter " + p.expr(expr.And(n.Conditions...))
+	case *plan.Temporal:
+		return words("Temporal filter", p.column(n.Key), n.Op, p.operand(n.Threshold))
 	case *plan.Project:
 		return p.project(n)
 	case *plan.FlatMap:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin"
+	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 )
@@ -48,6 +49,12 @@ func (p *printer) text(e expr.Expr) (string, precedence) {
 	case *expr.Const:
 		return literal(e), atom
 	case *expr.Param:
+		switch e {
+		case plan.ClockMillis:
+			return "mz_now()", atom
+		case plan.ClockInstant:
+			return "now()", atom
+		}
 		return "$" + strconv.Itoa(e.Index+1), atom
 	case *expr.Call:
 		return p.call(e)

@@ -9,3 +9,4 @@ CREATE TABLE fresh (id int PRIMARY KEY, n int);
 CREATE TABLE keyless (id int, n int);
 CREATE INDEX keyless_id ON keyless (id);
 CREATE VIEW order_names AS SELECT o.id, upper(c.name) AS name, c.region FROM orders o JOIN customers c ON c.id = o.customer;
+CREATE TABLE readings (id int PRIMARY KEY, customer int, ts timestamptz, ms bigint);

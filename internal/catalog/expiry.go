@@ -1,0 +1,17 @@
+package catalog
+
+import "time"
+
+// Expiry retracts the rows whose time is more than Age ago.
+type Expiry struct {
+	Age time.Duration `json:"age"`
+	// Position is that of the column with the time.
+	Position int `json:"position"`
+	// Zone is the time zone of a column that has none.
+	Zone string `json:"zone,omitempty"`
+}
+
+// AppendOnly reports whether the source's connector gives it rows of its own, and never retracts one.
+func (s *Source) AppendOnly() bool {
+	return len(s.Outputs) == 0 && (s.File != nil || s.Generator != nil && s.Generator.MaxCardinality == 0)
+}

@@ -1,0 +1,161 @@
+package compute
+
+import (
+	"context"
+	"slices"
+	"sort"
+	"sync/atomic"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/dataflow"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+const (
+	// progressTick is how often subscribers hear that time has passed with no change.
+	progressTick = 250 * repr.Millisecond
+	// A feed keeps at most this many changes, and bytes. Whoever is further behind reads the shard.
+	feedChanges = 4096
+	feedBytes   = 4 << 20
+)
+
+// A feed does once what all the subscribers of a stored relation need: it waits
+// for each millisecond to close, and consolidates its changes. It never waits for them.
+type feed struct {
+	key        feedKey
+	item       *catalog.Item
+	collection *collections.Collection
+	stop       context.CancelFunc
+	users      int
+
+	recent atomic.Pointer[recent]
+	// closed is recent.through, to wait on. It reaches the end of time if the feed fails.
+	closed collections.Frontier
+}
+
+// feedKey tells apart the shapes that a relation has had.
+type feedKey struct {
+	id               repr.ID
+	columns, visible int
+}
+
+func keyOf(item *catalog.Item) feedKey {
+	return feedKey{item.ID, len(item.Columns), len(item.Visible())}
+}
+
+// recent is every change after from and through through. It never changes.
+type recent struct {
+	from, through repr.Time
+	changes       []feedChange
+	bytes         int
+	err           error
+}
+
+type feedChange struct {
+	at   repr.Time
+	rows repr.Batch
+}
+
+func (r *recent) after(t repr.Time) []feedChange {
+	return r.changes[sort.Search(len(r.changes), func(i int) bool { return r.changes[i].at > t }):]
+}
+
+func (f *feed) run(ctx context.Context, set *collections.Set) {
+	follower := set.Follow(collections.Holder{Session: collections.Shared}, []*collections.Collection{f.collection}, set.Inputs.Latest().Floor())
+	defer follower.Close()
+	state := &recent{}
+	err := followMilliseconds(ctx, follower, func(after, at repr.Time) (due repr.Time, err error) {
+		if after == contents {
+			state = &recent{from: at, through: at}
+		} else if state, err = f.extend(ctx, *state, at); err != nil {
+			return 0, err
+		}
+		f.recent.Store(state)
+		f.closed.Advance(at)
+		return repr.EndOfTime, nil
+	})
+	f.recent.Store(&recent{err: err})
+	f.closed.Advance(repr.EndOfTime)
+}
+
+// followMilliseconds calls step for the first whole millisecond, and then for
+// each one in which an input changes or a step is due, and now and then for none.
+func followMilliseconds(ctx context.Context, follower *collections.Follower, step func(after, at repr.Time) (due repr.Time, err error)) error {
+	after := contents
+	at, err := follower.Begin(ctx)
+	for ; err == nil; at, err = follower.Next(ctx) {
+		at = at.Ceil()
+		if err := follower.Reach(ctx, at); err != nil {
+			return err
+		}
+		due, err := step(after, at)
+		if err != nil {
+			return err
+		}
+		follower.SetAlarm(min(due, follower.Now().Floor()+progressTick))
+		follower.Done(at)
+		after = at
+	}
+	return err
+}
+
+func (f *feed) extend(ctx context.Context, r recent, at repr.Time) (*recent, error) {
+	after := r.through
+	if r.through = at; !f.collection.ChangedAfter(after) {
+		return &r, nil
+	}
+	version, err := f.collection.Version()
+	if err != nil {
+		return nil, err
+	}
+	defer version.Release()
+	if version.Size(after, at) > feedBytes/2 {
+		return &recent{from: at, through: at}, nil
+	}
+	change := feedChange{at: at}
+	err = f.read(ctx, version, after, at, func(b repr.Batch) error {
+		change.rows.AppendBatch(b)
+		return nil
+	})
+	if err != nil || change.rows.Len() == 0 {
+		return &r, err
+	}
+	r.changes, r.bytes = append(r.changes, change), r.bytes+change.rows.Size()
+	if len(r.changes) > feedChanges || r.bytes > feedBytes {
+		for len(r.changes) > feedChanges/2 || r.bytes > feedBytes/2 {
+			r.from, r.bytes, r.changes = r.changes[0].at, r.bytes-r.changes[0].rows.Size(), r.changes[1:]
+		}
+		r.changes = slices.Clone(r.changes)
+	}
+	return &r, nil
+}
+
+// read gives the relation's visible columns, consolidated. It fails if a row is an error.
+func (f *feed) read(ctx context.Context, version *persist.Version, after, at repr.Time, emit dataflow.Emit) error {
+	if f.item.Maintained() {
+		in := Inputs{Ctx: ctx, After: after, At: at, Versions: map[repr.ID]*persist.Version{f.item.ID: version}}
+		if err := firstError(func(emit dataflow.Emit) error { return in.errors(f.item, emit) }); err != nil {
+			return err
+		}
+	}
+	if after == contents {
+		after = -1
+	}
+	// With no error left, whatever rows were errors cancel.
+	return version.Consolidated(ctx, after, at, persist.Read{Columns: f.item.Visible(), Fill: f.item.Fill}, emit)
+}
+
+// firstError sums some updates to errors, and fails with the first that remains.
+func firstError(read func(dataflow.Emit) error) error {
+	var sum repr.Multiset
+	err := read(func(b repr.Batch) error {
+		sum.Add(b)
+		return nil
+	})
+	if left := sum.Batch(); err == nil && left.Len() > 0 {
+		return DecodeError(left.Cols[0].Bytes(0))
+	}
+	return err
+}

@@ -1,0 +1,330 @@
+package compute
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/dataflow"
+	"github.com/mzlite/mzlite/internal/expr/plan"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+var errReachedEnd = errors.New("the subscription has reached its UP TO")
+
+// Subscription says what to follow. Its times are whole milliseconds.
+type Subscription struct {
+	Session int32
+	Catalog *catalog.Snapshot
+	// Query is bound, and Uses is what it names. Relation is set if it is the
+	// whole of a stored relation, whose subscribers then share their work.
+	Query    *plan.Query
+	Style    *repr.Style
+	Uses     []repr.ID
+	Relation *catalog.Item
+	// AsOf chooses the time to begin at, given the earliest that can be read.
+	AsOf func(earliest repr.Time) (asOf repr.Time, snapshot bool, err error)
+	// UpTo is the first time that is not wanted.
+	UpTo repr.Time
+}
+
+// Receiver takes a subscription's output. It may block for as long as it likes.
+type Receiver interface {
+	// Updates takes some of the consolidated updates at a time.
+	Updates(at repr.Time, rows repr.Batch) error
+	// Progress says that all the updates before a time have been given. With
+	// idle, nothing more is ready.
+	Progress(before repr.Time, idle bool) error
+}
+
+// Subscriber is a subscription under way. It slows nobody: it holds its inputs
+// back to where it has come, and is ended if it stops while they run too far ahead.
+type Subscriber struct {
+	Subscription
+	runtime  *Runtime
+	id       int64
+	began    repr.Time
+	inputs   []*collections.Collection
+	flow     *flow
+	ctx      context.Context //nolint:containedctx // It is the subscriber's lifetime.
+	end      context.CancelCauseFunc
+	receiver Receiver
+
+	holds    []*collections.Hold
+	position atomic.Int64
+	snapshot bool
+	// handovers counts the calls of the receiver and their returns, so it is odd during one.
+	handovers atomic.Int64
+	// lastSeen and stuckFor belong to the watchdog.
+	lastSeen, stuckFor int64
+
+	lock     sync.Mutex
+	releases map[*func()]struct{}
+}
+
+// Subscribe takes a subscription's holds, and chooses its time. The subscriber
+// lasts until ctx ends or it is closed.
+func (r *Runtime) Subscribe(ctx context.Context, subscription Subscription) (*Subscriber, error) {
+	s := &Subscriber{Subscription: subscription, runtime: r, began: r.Set.Clock.Now(), releases: map[*func()]struct{}{}}
+	s.ctx, s.end = context.WithCancelCause(ctx)
+	// Holds go the moment that it ends, though its goroutine may be stuck on a client.
+	context.AfterFunc(s.ctx, s.release)
+	if err := s.open(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Subscriber) open() (err error) {
+	r := s.runtime
+	stored := slices.DeleteFunc(s.Catalog.Lookup(s.Uses), func(item *catalog.Item) bool { return item.Shard == "" })
+	if s.inputs, err = r.collections(stored); err != nil {
+		return err
+	}
+	if s.Relation == nil {
+		query, err := maintained(s.ctx, Statistics{Catalog: s.Catalog, Set: r.Set, NoIndexes: true}, s.Query, s.Style)
+		if err != nil {
+			return err
+		}
+		s.flow = r.newFlow(s.Catalog, query, s.Style)
+	}
+	earliest, holds, err := r.HoldHistory(s.ctx, collections.Holder{Session: s.Session}, stored)
+	for _, hold := range holds {
+		s.until(hold.Release)
+	}
+	if err != nil {
+		return err
+	}
+	var asOf repr.Time
+	if asOf, s.snapshot, err = s.AsOf(earliest); err != nil {
+		return err
+	}
+	s.holds = holds
+	s.reach(asOf)
+	r.subscribers.add(s)
+	s.until(func() { r.subscribers.remove(s) })
+	return s.check(r.catalog.Load())
+}
+
+// until has release called when the subscriber ends, or when the result is called, whichever is first.
+func (s *Subscriber) until(release func()) (early func()) {
+	once := sync.OnceFunc(release)
+	s.lock.Lock()
+	s.releases[&once] = struct{}{}
+	s.lock.Unlock()
+	if s.ctx.Err() != nil {
+		once()
+	}
+	return func() {
+		once()
+		s.lock.Lock()
+		defer s.lock.Unlock()
+		delete(s.releases, &once)
+	}
+}
+
+func (s *Subscriber) release() {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	for release := range s.releases {
+		(*release)()
+	}
+}
+
+// Close ends the subscriber, and releases its holds before it returns.
+func (s *Subscriber) Close() {
+	s.end(nil)
+	s.release()
+}
+
+// check fails if the subscription cannot go on in a catalog.
+func (s *Subscriber) check(snapshot *catalog.Snapshot) error {
+	for _, id := range s.Uses {
+		if snapshot.Item(id) == nil {
+			was := s.Catalog.Item(id)
+			return sqlerr.New(sqlerr.UndefinedTable, `the subscription has ended: %s "%s" was dropped`, was.Kind, was.Name)
+		}
+		if now := snapshot.Item(id); now.Enum != nil && now.Enum != s.Catalog.Item(id).Enum {
+			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `the subscription has ended: type "%s" has changed`, now.Name).WithHint("Subscribe again.")
+		}
+	}
+	if s.Relation != nil && keyOf(snapshot.Item(s.Relation.ID)) != keyOf(s.Relation) {
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `the subscription has ended: the columns of "%s" have changed`, s.Relation.Name).
+			WithHint("Subscribe again.")
+	}
+	return nil
+}
+
+// Done is closed when the subscriber ends.
+func (s *Subscriber) Done() <-chan struct{} { return s.ctx.Done() }
+
+// Position is the time through which the subscriber has been served.
+func (s *Subscriber) Position() repr.Time { return repr.Time(s.position.Load()) }
+
+func (s *Subscriber) reach(t repr.Time) {
+	s.position.Store(int64(t))
+	for _, hold := range s.holds {
+		hold.Move(t)
+	}
+}
+
+// Run gives the receiver the subscription's output, until its UP TO or an error.
+func (s *Subscriber) Run(receiver Receiver) (err error) {
+	defer sqlerr.Recover(&err, s.runtime.Log)
+	s.receiver = receiver
+	first := s.Position()
+	if !s.snapshot {
+		first += repr.Millisecond
+	}
+	if err = s.progress(min(first, s.UpTo), false); err == nil {
+		err = s.runtime.AwaitTime(s.ctx, s.Position())
+	}
+	if err == nil && s.Relation != nil {
+		err = s.followFeed()
+	} else if err == nil {
+		err = s.followFlow()
+	}
+	switch {
+	case s.ctx.Err() != nil:
+		return context.Cause(s.ctx)
+	case errors.Is(err, errReachedEnd):
+		return nil
+	case errors.Is(err, collections.ErrDropped):
+		// The drop is durable, and the review that says which is a moment away.
+		<-s.ctx.Done()
+		return context.Cause(s.ctx)
+	}
+	return err
+}
+
+func (s *Subscriber) updates(at repr.Time) dataflow.Emit {
+	return func(rows repr.Batch) error {
+		if at >= s.UpTo {
+			return nil
+		}
+		s.handovers.Add(1)
+		defer s.handovers.Add(1)
+		if err := s.receiver.Updates(at, rows); err != nil {
+			return err
+		}
+		return s.ctx.Err()
+	}
+}
+
+func (s *Subscriber) progress(before repr.Time, idle bool) error {
+	s.handovers.Add(1)
+	defer s.handovers.Add(1)
+	if err := s.receiver.Progress(before, idle); err != nil {
+		return err
+	}
+	if before == s.UpTo {
+		return errReachedEnd
+	}
+	return s.ctx.Err()
+}
+
+// served declares everything through a time given.
+func (s *Subscriber) served(through repr.Time, idle bool) error {
+	s.reach(through)
+	return s.progress(min(through+repr.Millisecond, s.UpTo), idle)
+}
+
+func (s *Subscriber) followFeed() error {
+	feed, leave := s.runtime.subscribers.feedOf(s.runtime, s.Relation, s.inputs[0])
+	defer s.until(leave)()
+	for first := true; ; first = false {
+		position, wanted := s.Position(), s.Position()+1
+		if first {
+			wanted--
+		}
+		if err := feed.closed.Await(s.ctx, wanted); err != nil {
+			return err
+		}
+		recent := feed.recent.Load()
+		if recent.err != nil {
+			return recent.err
+		}
+		if first || position < recent.from {
+			if err := s.readShard(feed, first, recent.from); err != nil {
+				return err
+			}
+		}
+		for _, change := range recent.after(s.Position()) {
+			if err := change.rows.Emit(s.updates(change.at)); err != nil {
+				return err
+			}
+		}
+		if err := s.served(recent.through, true); err != nil {
+			return err
+		}
+	}
+}
+
+// readShard gives what the feed does not keep: the snapshot, and changes that are old or large.
+func (s *Subscriber) readShard(feed *feed, first bool, through repr.Time) error {
+	version, err := feed.collection.Version()
+	if err != nil {
+		return err
+	}
+	defer s.until(version.Release)()
+	if first && s.snapshot {
+		if err := feed.read(s.ctx, version, contents, s.Position(), s.updates(s.Position())); err != nil {
+			return err
+		}
+	} else if first && feed.item.Maintained() {
+		// With no snapshot, changes still mean nothing while the relation is in error.
+		in := Inputs{Ctx: s.ctx, At: s.Position(), Versions: map[repr.ID]*persist.Version{feed.item.ID: version}}
+		if err := firstError(func(emit dataflow.Emit) error { return in.errors(feed.item, emit) }); err != nil {
+			return err
+		}
+	}
+	for {
+		next, err := version.NextTime(s.ctx, s.Position())
+		if err != nil || next > through {
+			return err
+		}
+		if err := feed.read(s.ctx, version, s.Position(), next.Ceil(), s.updates(next.Ceil())); err != nil {
+			return err
+		}
+		if err := s.served(next.Ceil(), false); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Subscriber) followFlow() error {
+	follower := s.runtime.Set.Follow(collections.Holder{Session: s.Session}, s.inputs, s.Position())
+	defer s.until(follower.Close)()
+	// The follower holds the inputs from here on.
+	for _, hold := range s.holds {
+		hold.Release()
+	}
+	return followMilliseconds(s.ctx, follower, func(after, at repr.Time) (repr.Time, error) {
+		if at >= s.UpTo {
+			return 0, s.served(at, true)
+		}
+		var change repr.Multiset
+		err := firstError(func(failures dataflow.Emit) error {
+			return s.flow.step(s.ctx, after, at, func(b repr.Batch) error {
+				if after != contents || s.snapshot {
+					change.Add(b)
+				}
+				return nil
+			}, failures)
+		})
+		if err == nil {
+			err = change.Batch().Emit(s.updates(at))
+		}
+		if err == nil {
+			err = s.served(at, true)
+		}
+		return s.flow.due(), err
+	})
+}

@@ -1,0 +1,124 @@
+package ddl
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/sql/ast"
+)
+
+// maxDays keeps a duration far from overflow. It is about a century.
+const maxDays = 36_600
+
+// A lifetimeOption is given at creation, and can be changed by ALTER SET and RESET.
+type lifetimeOption struct {
+	kinds []catalog.Kind
+	set   func(*editor, *catalog.Item, ast.Option) error
+	reset func(*catalog.Item)
+}
+
+var lifetimeOptions = map[string]lifetimeOption{
+	"retain history": {
+		kinds: []catalog.Kind{catalog.KindTable, catalog.KindSource, catalog.KindMaterializedView, catalog.KindSink},
+		set:   (*editor).setRetain,
+		reset: func(item *catalog.Item) { item.Retain = 0 },
+	},
+	"expire rows": {
+		kinds: []catalog.Kind{catalog.KindTable, catalog.KindSource},
+		set:   (*editor).setExpiry,
+		reset: func(item *catalog.Item) { item.Expiry = nil },
+	},
+	"max age": {
+		kinds: []catalog.Kind{catalog.KindSubscription},
+		set:   (*editor).setRetain,
+		reset: func(item *catalog.Item) { item.Retain = defaultMaxAge },
+	},
+}
+
+func (*editor) setRetain(item *catalog.Item, option ast.Option) (err error) {
+	item.Retain, err = Duration(option)
+	return err
+}
+
+// Duration reads an option whose value is an interval that is not negative.
+func Duration(option ast.Option) (time.Duration, error) {
+	value, err := repr.Interval.Parse(option.Value, repr.DefaultStyle)
+	if err != nil {
+		return 0, sqlerr.From(err).At(option.Position())
+	}
+	days, micros := repr.IntervalOf(value).Length()
+	if days < 0 || days > maxDays {
+		return 0, invalidOption(option, "between zero and a hundred years")
+	}
+	return time.Duration(days)*24*time.Hour + time.Duration(micros)*time.Microsecond, nil
+}
+
+// withoutLifetimes takes the lifetime options out of a statement that creates
+// something. They are applied afterwards, as ALTER would apply them.
+func withoutLifetimes(statement ast.Statement) (rest ast.Statement, lifetimes []ast.Option) {
+	options := new([]ast.Option)
+	switch s := statement.(type) {
+	case *ast.CreateTable:
+		s = new(*s)
+		statement, options = s, &s.Options
+	case *ast.CreateTableAs:
+		s = new(*s)
+		statement, options = s, &s.Options
+	case *ast.CreateView:
+		s = new(*s)
+		statement, options = s, &s.Options
+	case *ast.CreateSource:
+		s = new(*s)
+		statement, options = s, &s.Options
+	case *ast.CreateSink:
+		s = new(*s)
+		statement, options = s, &s.Options
+	case *ast.CreateSubscription:
+		s = new(*s)
+		statement, options = s, &s.Options
+	}
+	*options = slices.DeleteFunc(slices.Clone(*options), func(option ast.Option) bool {
+		_, isLifetime := lifetimeOptions[option.Name]
+		if isLifetime {
+			lifetimes = append(lifetimes, option)
+		}
+		return isLifetime
+	})
+	return statement, lifetimes
+}
+
+// alterOptions sets or resets lifetime options, on an object and on its subsources.
+func (e *editor) alterOptions(item *catalog.Item, a *ast.SetOptions) error {
+	var known []string
+	for name, option := range lifetimeOptions {
+		if slices.Contains(option.kinds, item.Kind) {
+			known = append(known, name)
+		}
+	}
+	if err := onlyOptions(a.Options, known...); err != nil {
+		return err
+	}
+	ids := []repr.ID{item.ID}
+	if item.Source != nil {
+		ids = append(ids, item.Source.Outputs...)
+	}
+	for _, option := range a.Options {
+		if a.Reset != (option.Kind == ast.OptionNone) {
+			return sqlerr.New(sqlerr.SyntaxError, "%s takes a value, except after RESET", strings.ToUpper(option.Name)).At(option.Position())
+		}
+		for _, id := range ids {
+			changed := e.catalog().Item(id).Clone()
+			if a.Reset {
+				lifetimeOptions[option.Name].reset(changed)
+			} else if err := lifetimeOptions[option.Name].set(e, changed, option); err != nil {
+				return err
+			}
+			e.put(changed)
+		}
+	}
+	return nil
+}

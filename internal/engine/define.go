@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/engine/ddl"
+	"github.com/mzlite/mzlite/internal/engine/txn"
+	"github.com/mzlite/mzlite/internal/engine/write"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/sql/ast"
+)
+
+// define runs DDL on the transaction's own catalog.
+func (x *execution) define(statement ast.Statement) (string, error) {
+	if err := x.mayWrite(ddl.Command(statement)); err != nil {
+		return "", err
+	}
+	if index, ok := statement.(*ast.CreateIndex); ok && index.Concurrently {
+		if err := x.outsideBlock("CREATE INDEX CONCURRENTLY"); err != nil {
+			return "", err
+		}
+	}
+	before := x.useStore().Catalog
+	result, err := ddl.Apply(ddl.Context{
+		Bind: *x.bindContext(), Env: &x.env, NewID: x.engine.store.Committer.NewID,
+		Time: x.txn.Time(), Files: x.engine.files, Reached: x.engine.sequences.Reached, Notice: x.notice,
+	}, statement)
+	if err != nil {
+		return "", err
+	}
+	x.txn.Catalog = result.Catalog
+	if result.Transient != 0 {
+		x.transient = append(x.transient, result.Transient)
+	}
+	tag := result.Tag
+	if then := result.Then; then != nil {
+		p := &planned{facts: result.Facts, bound: then.Rows, mutation: then}
+		if err := x.optimize(p); err != nil {
+			return "", err
+		}
+		rows, err := x.result(p, nil)
+		if err != nil {
+			return "", err
+		}
+		if tag == "" {
+			tag = counted("SELECT", rows)
+		}
+	}
+	writes := &write.Statement{Txn: x.txn, Env: &x.env}
+	defer writes.Close()
+	for _, change := range result.Catalog.ChangesSince(before) {
+		if change.New == nil {
+			continue
+		}
+		x.txn.Define(change.New)
+		if change.Old != nil && change.New.Kind == catalog.KindTable {
+			if err := writes.Verify(x.ctx, change.Old, change.New); err != nil {
+				return "", err
+			}
+		}
+	}
+	if result.Replaced != 0 {
+		return tag, x.replaceView(result.Replaced)
+	}
+	return tag, nil
+}
+
+// replaceView commits by itself, at the moment when the view's two definitions are both ready.
+func (x *execution) replaceView(id repr.ID) error {
+	if !x.alone {
+		return sqlerr.New(sqlerr.ActiveSQLTransaction, "replacing a materialized view cannot be part of a larger transaction").
+			WithHint("Send the statement by itself.")
+	}
+	return x.engine.store.Compute.Replace(x.ctx, x.txn.Catalog, id, func() error {
+		err := x.txn.Commit(x.ctx, x.locks, nil)
+		if err == nil {
+			x.txn.RollbackTo(txn.Mark{}) // Nothing is left for the statement's own commit.
+		}
+		return err
+	})
+}

@@ -1,0 +1,28 @@
+package txn
+
+import (
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/repr"
+)
+
+// Define makes the commit depend on what DDL saw when it made or changed an
+// item: all that the item is defined by, and all that is defined by it.
+func (t *Txn) Define(item *catalog.Item) {
+	t.Use(item.Owner)
+	seen := map[repr.ID]bool{}
+	for below := slices.Clone(item.Uses); len(below) > 0; below = below[1:] {
+		used := t.Catalog.Item(below[0])
+		if t.Use(used.ID); !seen[used.ID] && (used.Kind == catalog.KindView || used.Function != nil) {
+			seen[used.ID], below = true, append(below, used.Uses...)
+		}
+	}
+	if t.base.Item(item.ID) == nil || item.Kind == catalog.KindSchema {
+		return
+	}
+	// A view or an index that another has created meanwhile may need a column that is going.
+	t.track(t.base.Item(catalog.ObjectsRegister), []int{0}, func(repr.Batch) bool {
+		return slices.ContainsFunc(t.store.Committer.Catalog().Above(item.ID), func(user *catalog.Item) bool { return t.base.Item(user.ID) != user })
+	})
+}

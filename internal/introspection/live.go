@@ -1,0 +1,156 @@
+package introspection
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/catalog"
+	"github.com/mzlite/mzlite/internal/compute"
+	"github.com/mzlite/mzlite/internal/compute/durable"
+	"github.com/mzlite/mzlite/internal/repr"
+	"github.com/mzlite/mzlite/internal/repr/datetime"
+	"github.com/mzlite/mzlite/internal/storage/collections"
+	"github.com/mzlite/mzlite/internal/storage/persist"
+)
+
+// Live is the running server, of which the computed relations are pictures.
+// They change with no commit, so they are made when read and feed no view.
+type Live struct {
+	Set           *collections.Set
+	Compute       *compute.Runtime
+	Subscriptions *durable.Subscriptions
+	Leases        func() ([]persist.Lease, error)
+}
+
+type computed struct {
+	id, schema repr.ID
+	name       string
+	columns    []catalog.Column
+	rows       func(p *picture) error
+}
+
+func column(name string, t *repr.Type) catalog.Column { return catalog.Column{Name: name, Type: t} }
+
+var computedRelations = []computed{
+	{-200, catalog.MzInternal, "mz_frontiers", []catalog.Column{
+		column("object_id", repr.Text), column("read_frontier", repr.Int8), column("write_frontier", repr.Int8),
+	}, (*picture).frontiers},
+	{-201, catalog.MzInternal, "mz_subscriptions", []catalog.Column{
+		column("id", repr.Text), column("session_id", repr.Int4), column("cluster_id", repr.Text), column("created_at", repr.TimestampTz),
+		column("referenced_object_ids", repr.ArrayOf(repr.Text)), column("lag", repr.Interval), column("backlog_bytes", repr.Int8),
+	}, (*picture).subscribers},
+	{-202, catalog.Introspection, "read_holds", []catalog.Column{
+		column("object_id", repr.Text), column("name", repr.Text), column("holder_type", repr.Text), column("holder", repr.Text),
+		column("time", repr.Int8), column("age", repr.Interval),
+	}, (*picture).holds},
+	{-203, catalog.Introspection, "durable_subscriptions", []catalog.Column{
+		column("id", repr.Text), column("name", repr.Text), column("object_id", repr.Text), column("acknowledged", repr.Int8),
+		column("lag", repr.Interval), column("max_age", repr.Interval), column("expired", repr.Bool),
+	}, (*picture).subscriptions},
+}
+
+// A picture is one computed relation being made.
+type picture struct {
+	*Live
+	catalog *catalog.Snapshot
+	now     repr.Time
+	rows    repr.Batch
+}
+
+// Rows makes a computed relation, for the objects of a catalog.
+func (l *Live) Rows(snapshot *catalog.Snapshot, item *catalog.Item) (repr.Batch, error) {
+	p := &picture{l, snapshot, l.Set.Clock.Now(), repr.NewBatch(item.Types(), 0)}
+	err := computedRelations[slices.IndexFunc(computedRelations, func(c computed) bool { return c.id == item.ID })].rows(p)
+	return p.rows, err
+}
+
+func text(id repr.ID) repr.Datum      { return repr.TextDatum(id.String()) }
+func millis(t repr.Time) repr.Datum   { return repr.IntDatum(t.Millis()) }
+func interval(t repr.Time) repr.Datum { return repr.IntervalDatum(datetime.Interval{Micros: int64(t)}) }
+
+func (p *picture) age(t repr.Time) repr.Datum { return interval(max(p.now-t, 0)) }
+
+// Frontiers is the earliest millisecond at which a stored relation can be read,
+// and the first that is not complete yet.
+func Frontiers(c *collections.Collection, item *catalog.Item) (read, write repr.Time) {
+	return max(c.Since(), c.KnownStart(), item.Start).Ceil(), c.Refresh().Floor() + repr.Millisecond
+}
+
+func (p *picture) frontiers() error {
+	for _, item := range p.catalog.Items() {
+		if c := p.Set.Get(item.ID); c != nil {
+			read, write := Frontiers(c, item)
+			p.rows.AppendRow(1, text(item.ID), millis(read), millis(write))
+		}
+	}
+	return nil
+}
+
+func (p *picture) subscribers() error {
+	for _, s := range p.Compute.Subscribers() {
+		inputs := make([]repr.Datum, len(s.Inputs))
+		for i, id := range s.Inputs {
+			inputs[i] = text(id)
+		}
+		p.rows.AppendRow(1, repr.TextDatum(fmt.Sprintf("t%d", s.ID)), repr.IntDatum(int64(s.Session)), repr.Null,
+			repr.TimestampDatum(s.Began.Clock()), repr.ArrayDatum(inputs...), p.age(s.Position), repr.IntDatum(int64(s.Backlog)))
+	}
+	return nil
+}
+
+func (p *picture) holds() error {
+	add := func(held repr.ID, kind, holder string, t repr.Time) {
+		id, name := repr.Null, repr.Null
+		if item := p.catalog.Item(held); item != nil {
+			id, name = text(held), repr.TextDatum(item.Name)
+		} else if held != 0 {
+			return
+		}
+		p.rows.AppendRow(1, id, name, repr.TextDatum(kind), repr.TextDatum(holder), millis(t), p.age(t))
+	}
+	for _, h := range p.Set.Holds() {
+		session := fmt.Sprintf("session %d", h.Holder.Session)
+		switch holder := p.catalog.Item(h.Holder.Object); {
+		case holder != nil:
+			add(h.Collection, string(holder.Kind), holder.Name, h.Time)
+		case h.Holder.Object != 0:
+		case h.Holder.Session == collections.Shared:
+			add(h.Collection, "reader", "all subscribers", h.Time)
+		case h.Collection == 0:
+			add(0, "transaction", session, h.Time)
+		default:
+			add(h.Collection, "reader", session, h.Time)
+		}
+	}
+	leases, err := p.Leases()
+	for _, item := range p.catalog.Items() {
+		c := p.Set.Get(item.ID)
+		if c == nil {
+			continue
+		}
+		if item.Retain > 0 {
+			add(item.ID, "retention", "RETAIN HISTORY", max(p.now-repr.Time(item.Retain.Microseconds()), item.Start))
+		}
+		for _, lease := range leases {
+			if lease.Shard == item.Shard {
+				add(item.ID, "lease", "another process", max(lease.Time, c.Since()))
+			}
+		}
+	}
+	return err
+}
+
+func (p *picture) subscriptions() error {
+	for _, item := range p.catalog.Items() {
+		if item.Kind != catalog.KindSubscription {
+			continue
+		}
+		state, acknowledged := p.Subscriptions.State(item), repr.Null
+		if state.Acknowledged != 0 {
+			acknowledged = millis(state.Acknowledged)
+		}
+		p.rows.AppendRow(1, text(item.ID), repr.TextDatum(item.Name), text(item.Uses[0]), acknowledged,
+			p.age(state.Held), interval(repr.Time(item.Retain.Microseconds())), repr.BoolDatum(state.Expired))
+	}
+	return nil
+}
