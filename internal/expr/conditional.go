@@ -91,7 +91,7 @@ func choose(t *repr.Type, operands []evaluate) evaluate {
 	}
 }
 
-func firstNotNull(t *repr.Type, operands []evaluate) evaluate {
+func firstNotNull(operands []evaluate) evaluate {
 	return func(f *frame) (repr.Vector, []Failure) {
 		out, failures := operands[0](f)
 		if !out.HasNulls() {

@@ -160,7 +160,7 @@ func (c *compiler) combine(e Expr, operands []evaluate) evaluate {
 	case *Case:
 		return choose(e.T, operands)
 	case *Coalesce:
-		return firstNotNull(e.T, operands)
+		return firstNotNull(operands)
 	}
 	panic(fmt.Sprintf("cannot evaluate a %T", e))
 }
