@@ -12,12 +12,7 @@ import (
 func (s *Snapshot) Rebase(changes []Change) (*Snapshot, error) {
 	next := s.clone()
 	for _, change := range changes {
-		// An alteration was judged against the dependents that the object had then.
-		unknown := func(dependent *Item) bool {
-			_, found := slices.BinarySearchFunc(change.known, dependent, byID)
-			return !found
-		}
-		if s.items[change.ID()] != change.Old || change.Old != nil && slices.ContainsFunc(s.dependents[change.ID()], unknown) {
+		if s.items[change.ID()] != change.Old {
 			return nil, Conflict(change.Old)
 		}
 		next.remove(change.ID())

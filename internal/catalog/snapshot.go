@@ -173,11 +173,7 @@ func (i *Item) needs() []repr.ID {
 
 // Change is one object's difference between two snapshots. Old is nil for a
 // creation, and New for a drop.
-type Change struct {
-	Old, New *Item
-	// known are the dependents that the object had when it was altered.
-	known []*Item
-}
+type Change struct{ Old, New *Item }
 
 // ID is the object that changes.
 func (c Change) ID() repr.ID { return cmp.Or(c.New, c.Old).ID }
@@ -245,7 +241,7 @@ func (s *Snapshot) ChangesSince(base *Snapshot) []Change {
 	var changes []Change
 	for id, item := range s.items {
 		if old := base.items[id]; old != item {
-			changes = append(changes, Change{old, item, base.dependents[id]})
+			changes = append(changes, Change{old, item})
 		}
 	}
 	for id, old := range base.items {

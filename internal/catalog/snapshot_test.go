@@ -80,12 +80,10 @@ func TestASnapshotNeverChanges(t *testing.T) {
 	expectNames(t, "the old name", slices.Concat(base.Named(Relations, public, "v"), left.Named(Relations, public, "v")), "v")
 
 	want := []Change{{Old: base.Item(view), New: left.Item(view)}, {Old: base.Item(index)}, {New: left.Item(fresh)}}
-	if got := left.ChangesSince(base); !slices.EqualFunc(got, want, sameChange) || len(base.With().ChangesSince(base)) > 0 {
+	if got := left.ChangesSince(base); !slices.Equal(got, want) || len(base.With().ChangesSince(base)) > 0 {
 		t.Errorf("the changes are %v, want %v", got, want)
 	}
 }
-
-func sameChange(a, b Change) bool { return a.Old == b.Old && a.New == b.New }
 
 func TestRebase(t *testing.T) {
 	base := sample()
@@ -113,7 +111,7 @@ func TestRebase(t *testing.T) {
 		case c.conflict && sqlerr.Is(err, sqlerr.SerializationFailure) && sqlerr.Is(otherErr, sqlerr.SerializationFailure):
 		case c.conflict || err != nil || otherErr != nil:
 			t.Errorf("%s: got %v and %v", name, err, otherErr)
-		case len(one.ChangesSince(other)) > 0 || !slices.EqualFunc(one.ChangesSince(c.one), c.other.ChangesSince(base), sameChange):
+		case len(one.ChangesSince(other)) > 0 || !slices.Equal(one.ChangesSince(c.one), c.other.ChangesSince(base)):
 			t.Errorf("%s: the results differ", name)
 		}
 	}

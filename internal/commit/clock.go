@@ -29,6 +29,10 @@ type clock struct {
 	ceiling repr.Time
 	// writing is the time of the write under way, or zero.
 	writing repr.Time
+	// ended, if anyone waits for it, is closed when the write under way has ended.
+	ended chan struct{}
+	// stuck is set once a write's outcome is unknown. Its time then stays taken.
+	stuck bool
 }
 
 // begin chooses the next write's time, and the ceiling to store with it.
@@ -46,23 +50,42 @@ func (c *clock) finish(ceiling repr.Time) {
 	defer c.lock.Unlock()
 	c.inputs.Advance(c.writing)
 	c.writing, c.ceiling = 0, ceiling
+	c.announceEnd()
 }
 
-// abandon gives up a write that did not happen.
-func (c *clock) abandon() {
+// abandon gives up a write that did not happen or, if it is in doubt, all time from it on.
+func (c *clock) abandon(inDoubt bool) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	c.writing = 0
-}
-
-// pass completes the times through t without a write, if it may. It also
-// returns the time of the write under way.
-func (c *clock) pass(t repr.Time) (writing repr.Time, passed bool) {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	if t > c.ceiling || c.writing != 0 && c.writing <= t {
-		return c.writing, c.inputs.Latest() >= t
+	if c.stuck = inDoubt; !inDoubt {
+		c.writing = 0
 	}
-	c.inputs.Advance(t)
-	return c.writing, true
+	c.announceEnd()
+}
+
+func (c *clock) announceEnd() {
+	if c.ended != nil {
+		close(c.ended)
+		c.ended = nil
+	}
+}
+
+// pass completes the times through t without a write, if it may. If only the
+// write under way prevents that, it returns a channel that tells of its end.
+func (c *clock) pass(t repr.Time) (passed bool, ended <-chan struct{}) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	switch blocked := c.writing != 0 && c.writing <= t; {
+	case c.inputs.Latest() >= t:
+	case blocked && !c.stuck:
+		if c.ended == nil {
+			c.ended = make(chan struct{})
+		}
+		return false, c.ended
+	case blocked || t > c.ceiling:
+		return false, nil
+	default:
+		c.inputs.Advance(t)
+	}
+	return true, nil
 }

@@ -96,13 +96,10 @@ func (c *Committer) Pass(ctx context.Context, t repr.Time) error {
 	}
 	// Waiting for the wall clock keeps the store's time from outrunning it.
 	time.Sleep(time.Duration(min(t-c.clock.wall(), repr.Millisecond)) * time.Microsecond)
-	writing, passed := c.clock.pass(t)
-	if !passed && writing != 0 {
-		// The write under way has an earlier time. If it fails, the next one ends this wait.
-		if err := c.set.Inputs.Await(ctx, writing); err != nil {
-			return err
-		}
-		_, passed = c.clock.pass(t)
+	passed, ended := c.clock.pass(t)
+	if ended != nil {
+		<-ended
+		passed, _ = c.clock.pass(t)
 	}
 	if passed {
 		return nil
@@ -256,10 +253,11 @@ func (c *Committer) write(ctx context.Context, members []*request, notBefore rep
 	switch {
 	case errors.Is(err, persist.ErrInDoubt):
 		// The time stays taken, so nothing can be read as if the write had failed.
+		c.clock.abandon(true)
 		c.broken = sqlerr.New(sqlerr.IOError, "the store takes no more writes: %v", err).WithHint("Restart the server.")
 		err = sqlerr.New(sqlerr.StatementCompletionUnknown, "%v", err)
 	case err != nil:
-		c.clock.abandon()
+		c.clock.abandon(false)
 	case len(valid) > 0 && valid[len(valid)-1].riders != nil:
 		c.alight(valid[len(valid)-1].riders)
 	}
