@@ -85,7 +85,9 @@ func TestASumSpillsAndStillGivesEachRowOnce(t *testing.T) {
 		for chunk := range slices.Chunk(updates, 500) {
 			r.must(sum.Add(t.Context(), batchOf(3, chunk...)))
 		}
-		r.must(sum.spilled.Stage(t.Context()))
+		for _, pile := range sum.piles {
+			r.must(pile.Stage(t.Context()))
+		}
 		var got []update
 		r.must(sum.Drain(t.Context(), collect(wholeRows.Columns, &got)))
 		if want := countsOf(updates...); len(got) != len(want) || !maps.Equal(countsOf(got...), want) {
