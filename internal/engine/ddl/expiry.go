@@ -10,6 +10,8 @@ import (
 // setExpiry is EXPIRE ROWS AFTER an age BY a column.
 func (e *editor) setExpiry(item *catalog.Item, option ast.Option) error {
 	switch source := item.Source; {
+	case option.By == nil:
+		return sqlerr.New(sqlerr.SyntaxError, "EXPIRE ROWS takes AFTER an interval BY a column").At(option.Position())
 	case item.Temporary:
 		return sqlerr.Unsupported("EXPIRE ROWS on a temporary table").At(option.Position())
 	case item.Kind == catalog.KindSource && (source == nil || !source.AppendOnly()):
