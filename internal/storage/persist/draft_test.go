@@ -77,7 +77,8 @@ func TestRunsThatAreNotDurableAreSeenOnce(t *testing.T) {
 }
 
 func TestASumSpillsAndStillGivesEachRowOnce(t *testing.T) {
-	updates := slices.Concat(numbered(9000, "a", 2), numbered(6000, "a", -1), numbered(3000, "a", -1), numbered(5, "b", -1))
+	const wide = "long enough that each pile needs a part in blob"
+	updates := slices.Concat(numbered(9000, wide, 2), numbered(6000, wide, -1), numbered(3000, wide, -1), numbered(5, "b", -1))
 	for _, workBytes := range []int{0, 50 << 10} {
 		r := &rig{T: t}
 		shard := r.open(Options{WorkBytes: workBytes, CacheBytes: 100 << 10}).Shard(NewShardID())
