@@ -146,6 +146,9 @@ func (o *optimizer) rearranged(c comparison) comparison {
 	}
 	amount, at := c.left, slices.IndexFunc(sum.Args, readsClock)
 	clock, row := sum.Args[at], sum.Args[1-at]
+	if row.Type().Kind == repr.KindInterval {
+		return c // Adding months or days does not undo subtracting them.
+	}
 	if amount.Type().Kind == repr.KindInterval {
 		amount = datetime.InHours(amount)
 	}
