@@ -159,8 +159,9 @@ func containsEqual(exprs []expr.Expr, e expr.Expr) bool {
 // maxExprSize is the most nodes that an expression may come to have by substitution.
 const maxExprSize = 256
 
-// isSmall reports whether e has at most limit nodes. It visits no more than that.
-func isSmall(e expr.Expr, limit int) bool {
+// isSmall reports whether e has at most maxExprSize nodes. It visits no more than that.
+func isSmall(e expr.Expr) bool {
+	limit := maxExprSize
 	return !expr.Contains(e, func(expr.Expr) bool {
 		limit--
 		return limit < 0

@@ -99,7 +99,7 @@ func (o *optimizer) pushProject(p *plan.Project, conds []expr.Expr) plan.Node {
 	definitions, mobile := substituting(p.Cols, p.Exprs), mobileOver(p.Input)
 	for _, cond := range conds {
 		renames := every(columnsRead(cond), func(col *expr.Column) bool { return isLeaf(definitions[col]) })
-		if inlined := definitions.apply(cond); (renames || isSmall(inlined, maxExprSize)) && mobile(inlined) {
+		if inlined := definitions.apply(cond); (renames || isSmall(inlined)) && mobile(inlined) {
 			below = append(below, inlined)
 		} else {
 			above = append(above, cond)

@@ -150,7 +150,7 @@ func (s *subquery) peel() {
 			return
 		}
 		value := substituting(p.Cols, p.Exprs).apply(s.value)
-		if !isSmall(value, maxExprSize) {
+		if !isSmall(value) {
 			return
 		}
 		s.root, s.value = p.Input, value

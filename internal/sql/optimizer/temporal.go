@@ -105,7 +105,7 @@ func withTemporals(n plan.Node, timed []comparison) plan.Node {
 // unshared is the conjuncts of a condition on the clock, with the operand that BETWEEN shares written out.
 func (o *optimizer) unshared(cond expr.Expr) []expr.Expr {
 	if with, ok := cond.(*expr.With); ok && readsClock(with) && !isVolatile(with) {
-		if body := (substitution{with.Name: with.Value}).apply(with.Body); isSmall(body, maxExprSize) {
+		if body := (substitution{with.Name: with.Value}).apply(with.Body); isSmall(body) {
 			return slices.Concat(mapEach(conjuncts(o.fold(body)), o.unshared)...)
 		}
 	}

@@ -143,7 +143,7 @@ func canMerge(above, below *plan.Project) bool {
 		})
 	}
 	for i, e := range below.Exprs {
-		if n := uses[below.Cols[i]]; isVolatile(e) || n > 1 && !isLeaf(bare(e)) || n > 0 && !isSmall(e, maxExprSize) {
+		if n := uses[below.Cols[i]]; isVolatile(e) || n > 1 && !isLeaf(bare(e)) || n > 0 && !isSmall(e) {
 			return false
 		}
 	}
