@@ -143,8 +143,8 @@ func (e *editor) edit(id repr.ID, change func(*catalog.Item)) {
 	e.put(item)
 }
 
-func (e *editor) notice(code sqlerr.Code, format string, args ...any) {
-	e.Notice(sqlerr.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
+func (e *editor) notice(format string, args ...any) {
+	e.Notice(sqlerr.Notice{Code: sqlerr.SuccessfulCompletion, Message: fmt.Sprintf(format, args...)})
 }
 
 // unless turns an error with one of the codes into a notice, if the statement said IF [NOT] EXISTS.
@@ -152,7 +152,7 @@ func (e *editor) unless(tolerated bool, err error, codes ...sqlerr.Code) error {
 	if err == nil || !tolerated || !slices.Contains(codes, sqlerr.From(err).Code) {
 		return err
 	}
-	e.notice(sqlerr.SuccessfulCompletion, "%s, skipping", err)
+	e.notice("%s, skipping", err)
 	return nil
 }
 

@@ -146,7 +146,7 @@ func (e *editor) announceCascade(lost []string) {
 	switch lost = slices.Compact(lost); len(lost) {
 	case 0:
 	case 1:
-		e.notice(sqlerr.SuccessfulCompletion, "drop cascades to %s", lost[0])
+		e.notice("drop cascades to %s", lost[0])
 	default:
 		e.Notice(sqlerr.Notice{
 			Code: sqlerr.SuccessfulCompletion, Message: fmt.Sprintf("drop cascades to %d other objects", len(lost)),

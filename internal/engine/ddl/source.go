@@ -82,7 +82,7 @@ func (e *editor) defineFile(item *catalog.Item, s *ast.CreateSource, path string
 		item.Columns, err = renamed([]repr.Field{whole}, s.Columns)
 	}
 	if doubt := format.Doubt(source.Format, first); doubt != "" {
-		e.notice(sqlerr.SuccessfulCompletion, "%s", doubt)
+		e.notice("%s", doubt)
 	}
 	return err
 }
@@ -129,7 +129,7 @@ func (e *editor) defineCSV(item *catalog.Item, first []byte) error {
 	}
 	layout, err := format.Match(f.Fields, first)
 	if err == nil && !layout.ByName {
-		e.notice(sqlerr.SuccessfulCompletion, "the header names other columns, so its fields are taken in order: %s", strings.Join(layout.Headings, ", "))
+		e.notice("the header names other columns, so its fields are taken in order: %s", strings.Join(layout.Headings, ", "))
 	}
 	if err != nil || len(f.Fields) > 0 {
 		return err

@@ -41,7 +41,7 @@ func (e *editor) createView(s *ast.CreateView) error {
 		return e.replaceView(e.catalog().Named(catalog.Relations, view.Schema, view.Name)[0], view)
 	}
 	if temporary && !s.Temporary {
-		e.notice(sqlerr.SuccessfulCompletion, `view "%s" will be a temporary view`, view.Name)
+		e.notice(`view "%s" will be a temporary view`, view.Name)
 	}
 	e.put(view)
 	return nil
@@ -116,7 +116,7 @@ func (e *editor) createSink(s *ast.CreateSink) error {
 		return err
 	}
 	e.put(sink)
-	e.notice(sqlerr.SuccessfulCompletion, `sink "%s" writes to shard %s`, sink.Name, sink.Shard)
+	e.notice(`sink "%s" writes to shard %s`, sink.Name, sink.Shard)
 	return nil
 }
 

@@ -163,9 +163,10 @@ func (t *Table) replacements(r referrer, action catalog.Action) ([]*expr.Evaluat
 	for i, position := range r.key.Positions {
 		target := r.table.Columns[position].Type
 		var value expr.Expr = expr.Null(target)
-		if action == catalog.SetDefault {
+		switch action {
+		case catalog.SetDefault:
 			value = defaults[position]
-		} else if action == catalog.Cascade {
+		case catalog.Cascade:
 			if value, err = builtin.Coerce(parentKey[i], target, expr.Assignment, t.statement.Env.Style); err != nil {
 				return nil, err
 			}

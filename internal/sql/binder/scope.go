@@ -105,10 +105,7 @@ type read struct {
 	aggregated bool
 }
 
-func (b *binder) push() *level {
-	b.level = &level{parent: b.level, depth: b.level.depth + 1}
-	return b.level
-}
+func (b *binder) push() { b.level = &level{parent: b.level, depth: b.level.depth + 1} }
 
 func (b *binder) pop() { b.level = b.level.parent }
 

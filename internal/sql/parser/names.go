@@ -94,8 +94,10 @@ func (p *parser) relationName() ast.ObjectName {
 
 // acceptTableKeyword takes an optional TABLE before a relation, unless the word
 // is the relation's name.
-func (p *parser) acceptTableKeyword() bool {
-	return p.at("table") && (p.next.isName() || p.next.key == "only") && p.accept("table")
+func (p *parser) acceptTableKeyword() {
+	if p.next.isName() || p.next.key == "only" {
+		p.accept("table")
+	}
 }
 
 // builtin names something that special syntax stands for.

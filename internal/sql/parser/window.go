@@ -75,7 +75,8 @@ func (p *parser) frameBound() ast.FrameBound {
 }
 
 func checkFrame(f *ast.Frame, between bool) {
-	pos, problem := f.End.Pos, ""
+	var problem string
+	pos := f.End.Pos
 	switch start, end := f.Start.Kind, f.End.Kind; {
 	case start == ast.UnboundedFollowing:
 		pos, problem = f.Start.Pos, "frame start cannot be UNBOUNDED FOLLOWING"
