@@ -54,7 +54,7 @@ func (r *Runtime) Replace(ctx context.Context, next *catalog.Snapshot, id repr.I
 		return sqlerr.New(sqlerr.ObjectInUse, `materialized view "%s" is being replaced by another session`, s.view.item.Name)
 	}
 	defer s.view.successor.Store(nil)
-	s.difference = s.view.collection.Shard.Sum()
+	s.difference = s.view.collection.Shard.Sum(false)
 	defer func() { s.difference.Discard() }()
 	err := s.build(ctx, next, id)
 	if err == nil {
@@ -83,7 +83,7 @@ func (s *successor) build(ctx context.Context, next *catalog.Snapshot, id repr.I
 			return err
 		}
 		// What has cancelled is dropped now, so that the switch has little to read.
-		rest := s.view.collection.Shard.Sum()
+		rest := s.view.collection.Shard.Sum(false)
 		err := s.difference.Drain(ctx, func(b repr.Batch) error { return rest.Add(ctx, b) })
 		s.difference.Discard()
 		if s.difference = rest; err != nil || time.Since(began) < caughtUp {

@@ -91,7 +91,8 @@ func (v *view) step(ctx context.Context, run *flow, from, at repr.Time) error {
 	defer func() { <-v.turn }()
 	v.running = nil
 
-	change := v.collection.Shard.Sum()
+	// A rebuild should find every row in the shard already.
+	change := v.collection.Shard.Sum(from != contents || !v.collection.ChangedAfter(0))
 	defer change.Discard()
 	if err := run.stepInto(ctx, from, at, change); err != nil {
 		return err

@@ -62,13 +62,9 @@ func newWriter(v *view) *writer {
 }
 
 func (w *writer) add(ctx context.Context, at repr.Time, sum *persist.Sum) error {
-	c := change{Write: persist.Write{Time: at, Draft: w.view.collection.Shard.Draft()}}
-	err := sum.Drain(ctx, func(b repr.Batch) error {
-		// A row is not charged for the empty word of its error column.
-		c.totals.Updates += int64(b.Len())
-		c.totals.Bytes += int64(b.Size() - 8*b.Len())
-		return c.Draft.Add(ctx, b)
-	})
+	draft, err := sum.Draft(ctx)
+	// A row is not charged for the empty word of its error column.
+	c := change{persist.Write{Time: at, Draft: draft}, Totals{int64(draft.Len()), int64(draft.Size() - 8*draft.Len())}}
 	if err == nil {
 		err = c.Draft.Stage(ctx)
 	}

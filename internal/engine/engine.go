@@ -8,9 +8,7 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 
@@ -54,9 +52,6 @@ type Engine struct {
 
 // Open opens a store, or creates it, and resumes its views, sinks and sources.
 func Open(ctx context.Context, config Config) (*Engine, error) {
-	if info, err := os.Stat(config.FilesDir); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("the files folder %s is not a folder: create it, or choose another --files-dir", config.FilesDir)
-	}
 	e := &Engine{log: config.Log}
 	if err := e.open(ctx, config); err != nil {
 		return nil, errors.Join(err, e.Close())

@@ -17,7 +17,8 @@ import (
 func (x *execution) explain(p *Prepared, s *ast.Explain) error {
 	for _, option := range s.Options {
 		// A plan never shows costs, so COSTS OFF asks for what it gets.
-		if on, ok := option.Bool(); !(option.Name == "costs" && ok && !on) && !(option.Name == "format" && option.Value == "text") {
+		on, ok := option.Bool()
+		if usual := option.Name == "costs" && ok && !on || option.Name == "format" && option.Value == "text"; !usual {
 			return sqlerr.Unsupported("the EXPLAIN option " + strings.ToUpper(option.Name)).At(option.Position())
 		}
 	}

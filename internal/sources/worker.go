@@ -15,11 +15,14 @@ import (
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 	"github.com/mzlite/mzlite/internal/sources/format"
 	"github.com/mzlite/mzlite/internal/storage/collections"
+	"github.com/mzlite/mzlite/internal/storage/persist"
 )
 
 const (
 	firstRetry = 50 * time.Millisecond
 	lastRetry  = 2 * time.Second
+	// decodeAhead is how many chunks may wait for the draft.
+	decodeAhead = 32
 )
 
 // A worker takes one source from its reader to the committer.
@@ -136,6 +139,28 @@ func (w *worker) ingest(ctx context.Context) (err error) {
 	return nil
 }
 
+// decode puts a piece's records in a draft, up to the first that is bad, and
+// counts them. It decodes on a goroutine of its own while the draft writes its parts.
+func (w *worker) decode(ctx context.Context, piece *Piece, decoder format.Decoder, draft *persist.Draft) (records int, bad, err error) {
+	decoded := make(chan repr.Batch, decodeAhead)
+	go func() {
+		defer close(decoded)
+		defer sqlerr.Recover(&bad, w.log)
+		for n := piece.Records.Len(); bad == nil && records < n; {
+			var rows repr.Batch
+			rows, bad = decoder.Decode(piece.Header, piece.Records.Slice(records, min(records+repr.ChunkRows, n)))
+			records += rows.Len()
+			decoded <- rows
+		}
+	}()
+	for rows := range decoded {
+		if err == nil {
+			err = draft.Add(ctx, rows)
+		}
+	}
+	return records, bad, err
+}
+
 // take commits a piece, or as much of it as comes before a record that does not decode.
 func (w *worker) take(ctx context.Context, piece *Piece, decoder format.Decoder) error {
 	var writes []commit.Write
@@ -144,21 +169,16 @@ func (w *worker) take(ctx context.Context, piece *Piece, decoder format.Decoder)
 		defer draft.Discard()
 		writes = append(writes, commit.Write{ID: output.ID, Draft: draft})
 	}
-	var messages, records int
-	var bad error
+	var messages int
 	for i, rows := range piece.Rows {
 		messages += rows.Len()
 		if err := writes[i].Draft.Add(ctx, rows); err != nil {
 			return err
 		}
 	}
-	for bad == nil && records < piece.Records.Len() {
-		var rows repr.Batch
-		rows, bad = decoder.Decode(piece.Header, piece.Records.Slice(records, min(records+repr.ChunkRows, piece.Records.Len())))
-		records += rows.Len()
-		if err := writes[0].Draft.Add(ctx, rows); err != nil {
-			return err
-		}
+	records, bad, err := w.decode(ctx, piece, decoder, writes[0].Draft)
+	if err != nil {
+		return err
 	}
 
 	next := w.advanced(piece, records, messages+records, bad == nil, writes)

@@ -31,6 +31,15 @@ func (s *Shard) Draft() *Draft { return &Draft{shard: s} }
 // Len is the number of updates added.
 func (d *Draft) Len() int { return d.rows }
 
+// Size is the bytes that the rows take in memory.
+func (d *Draft) Size() int {
+	size := d.open[0].size + d.open[1].size
+	for _, p := range d.parts {
+		size += p.size - 8*p.rows
+	}
+	return size
+}
+
 // Add copies a batch into the draft. If it fails, the draft may hold some of the batch.
 func (d *Draft) Add(ctx context.Context, b repr.Batch) error {
 	for chunk := range b.Chunks() {
@@ -88,7 +97,15 @@ func (d *Draft) makeRoom(ctx context.Context, open, more *openPart) error {
 }
 
 func (o *openPart) add(more *openPart) {
-	if more.batch.Len() > 0 {
+	if n := more.batch.Len(); n > 0 {
+		// Full chunks in a row are a bulk load: make room for the whole part at once.
+		if o.batch.Len() == repr.ChunkRows && n == repr.ChunkRows {
+			chunks := min(partRows/n, partBytes/max(more.size, 1)+1) - 1
+			o.batch.Diffs = repr.Reserve(o.batch.Diffs, chunks*n)
+			for c := range o.batch.Cols {
+				o.batch.Cols[c].Reserve(chunks*n, chunks*len(o.batch.Cols[c].Data))
+			}
+		}
 		o.batch.AppendBatch(more.batch)
 		o.times, o.size = append(o.times, more.times...), o.size+more.size
 	}

@@ -79,10 +79,10 @@ func TestRunsThatAreNotDurableAreSeenOnce(t *testing.T) {
 func TestASumSpillsAndStillGivesEachRowOnce(t *testing.T) {
 	const wide = "long enough that each pile needs a part in blob"
 	updates := slices.Concat(numbered(9000, wide, 2), numbered(6000, wide, -1), numbered(3000, wide, -1), numbered(5, "b", -1))
-	for _, workBytes := range []int{0, 50 << 10} {
+	for i, workBytes := range []int{0, 50 << 10, 50 << 10} {
 		r := &rig{T: t}
 		shard := r.open(Options{WorkBytes: workBytes, CacheBytes: 100 << 10}).Shard(NewShardID())
-		sum := shard.Sum()
+		sum := shard.Sum(i == 2)
 		for chunk := range slices.Chunk(updates, 500) {
 			r.must(sum.Add(t.Context(), batchOf(3, chunk...)))
 		}
@@ -102,5 +102,26 @@ func TestASumSpillsAndStillGivesEachRowOnce(t *testing.T) {
 		if r.expectBlobs(shard.group.store, 0); cache.size != 0 {
 			t.Errorf("the cache keeps %d bytes of deleted parts", cache.size)
 		}
+	}
+}
+
+func TestAHopefulSumKeepsDistinctRowsInTheirOrder(t *testing.T) {
+	distinct := numbered(9000, "a", 1)
+	for name, updates := range map[string][]update{"distinct": distinct, "one repeats": slices.Concat(distinct, numbered(1, "a", -1))} {
+		r := &rig{T: t}
+		shard := r.open(Options{}).Shard(NewShardID())
+		sum := shard.Sum(true)
+		r.must(sum.Add(t.Context(), batchOf(3, updates[:5000]...)))
+		r.must(sum.Add(t.Context(), batchOf(3, updates[5000:]...)))
+		draft, err := sum.Draft(t.Context())
+		r.must(err)
+		sum.Discard()
+		var got []update
+		r.must(shard.group.store.stream(t.Context(), draft.spans(), wholeRows, collect(wholeRows.Columns, &got)))
+		if want := distinct[len(updates)-len(distinct):]; !slices.Equal(got, want) || draft.Size() != batchOf(3, want...).Size() {
+			t.Errorf("%s: got %d updates in %d bytes, want %d", name, len(got), draft.Size(), len(want))
+		}
+		draft.Discard()
+		r.expectBlobs(shard.group.store, 0)
 	}
 }

@@ -99,6 +99,9 @@ func (p *part) decode(data []byte, wanted []int, vectors []repr.Vector) error {
 }
 
 func boundsOf(v *repr.Vector) Bounds {
+	if !v.Varlen && !v.HasNulls() {
+		return Bounds{repr.IntDatum(slices.Min(v.Words)), repr.IntDatum(slices.Max(v.Words))}
+	}
 	b := Bounds{repr.Null, repr.Null}
 	for i := range v.Words {
 		switch d := v.Datum(i); {
