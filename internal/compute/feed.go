@@ -62,22 +62,27 @@ func (r *recent) after(t repr.Time) []feedChange {
 	return r.changes[sort.Search(len(r.changes), func(i int) bool { return r.changes[i].at > t }):]
 }
 
-func (f *feed) run(ctx context.Context, set *collections.Set) {
+func (f *feed) run(ctx context.Context, r *Runtime) {
+	f.recent.Store(&recent{err: r.recovering(ctx, func(ctx context.Context) error { return f.follow(ctx, r.Set) })})
+	f.closed.Advance(repr.EndOfTime)
+}
+
+func (f *feed) follow(ctx context.Context, set *collections.Set) error {
 	follower := set.Follow(collections.Holder{Session: collections.Shared}, []*collections.Collection{f.collection}, set.Inputs.Latest().Floor())
 	defer follower.Close()
-	state := &recent{}
-	err := followMilliseconds(ctx, follower, func(after, at repr.Time) (due repr.Time, err error) {
-		if after == contents {
-			state = &recent{from: at, through: at}
-		} else if state, err = f.extend(ctx, *state, at); err != nil {
-			return 0, err
+	return followMilliseconds(ctx, follower, func(after, at repr.Time) (repr.Time, error) {
+		// What is not kept, each subscriber reads for itself. So it meets an
+		// error at the error's own time, and only if it wants that time.
+		next := &recent{from: at, through: at}
+		if after != contents {
+			if extended, kept := f.extend(ctx, *f.recent.Load(), at); kept {
+				next = extended
+			}
 		}
-		f.recent.Store(state)
+		f.recent.Store(next)
 		f.closed.Advance(at)
 		return repr.EndOfTime, nil
 	})
-	f.recent.Store(&recent{err: err})
-	f.closed.Advance(repr.EndOfTime)
 }
 
 // followMilliseconds calls step for the first whole millisecond, and then for
@@ -101,26 +106,27 @@ func followMilliseconds(ctx context.Context, follower *collections.Follower, ste
 	return err
 }
 
-func (f *feed) extend(ctx context.Context, r recent, at repr.Time) (*recent, error) {
+// extend adds the changes through a time, unless they are large or cannot be read.
+func (f *feed) extend(ctx context.Context, r recent, at repr.Time) (_ *recent, kept bool) {
 	after := r.through
 	if r.through = at; !f.collection.ChangedAfter(after) {
-		return &r, nil
+		return &r, true
 	}
 	version, err := f.collection.Version()
 	if err != nil {
-		return nil, err
+		return nil, false
 	}
 	defer version.Release()
 	if version.Size(after, at) > feedBytes/2 {
-		return &recent{from: at, through: at}, nil
+		return nil, false
 	}
 	change := feedChange{at: at}
-	err = f.read(ctx, version, after, at, func(b repr.Batch) error {
+	err = readRelation(ctx, f.item, version, after, at, func(b repr.Batch) error {
 		change.rows.AppendBatch(b)
 		return nil
 	})
 	if err != nil || change.rows.Len() == 0 {
-		return &r, err
+		return &r, err == nil
 	}
 	r.changes, r.bytes = append(r.changes, change), r.bytes+change.rows.Size()
 	if len(r.changes) > feedChanges || r.bytes > feedBytes {
@@ -129,22 +135,28 @@ func (f *feed) extend(ctx context.Context, r recent, at repr.Time) (*recent, err
 		}
 		r.changes = slices.Clone(r.changes)
 	}
-	return &r, nil
+	return &r, true
 }
 
-// read gives the relation's visible columns, consolidated. It fails if a row is an error.
-func (f *feed) read(ctx context.Context, version *persist.Version, after, at repr.Time, emit dataflow.Emit) error {
-	if f.item.Maintained() {
-		in := Inputs{Ctx: ctx, After: after, At: at, Versions: map[repr.ID]*persist.Version{f.item.ID: version}}
-		if err := firstError(func(emit dataflow.Emit) error { return in.errors(f.item, emit) }); err != nil {
-			return err
-		}
+// storedError fails if a relation holds an error, or if its errors change after a time.
+func storedError(ctx context.Context, item *catalog.Item, version *persist.Version, after, at repr.Time) error {
+	if !item.Maintained() {
+		return nil
+	}
+	in := Inputs{Ctx: ctx, After: after, At: at, Versions: map[repr.ID]*persist.Version{item.ID: version}}
+	return firstError(func(emit dataflow.Emit) error { return in.errors(item, emit) })
+}
+
+// readRelation gives a relation's visible columns, consolidated. It fails if a row is an error.
+func readRelation(ctx context.Context, item *catalog.Item, version *persist.Version, after, at repr.Time, emit dataflow.Emit) error {
+	if err := storedError(ctx, item, version, after, at); err != nil {
+		return err
 	}
 	if after == contents {
 		after = -1
 	}
 	// With no error left, whatever rows were errors cancel.
-	return version.Consolidated(ctx, after, at, persist.Read{Columns: f.item.Visible(), Fill: f.item.Fill}, emit)
+	return version.Consolidated(ctx, after, at, persist.Read{Columns: item.Visible(), Fill: item.Fill}, emit)
 }
 
 // firstError sums some updates to errors, and fails with the first that remains.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/dataflow"
@@ -32,6 +33,8 @@ type Subscription struct {
 	AsOf func(earliest repr.Time) (asOf repr.Time, snapshot bool, err error)
 	// UpTo is the first time that is not wanted.
 	UpTo repr.Time
+	// Kept reports whether a durable subscription keeps the backlog in any case.
+	Kept func() bool
 }
 
 // Receiver takes a subscription's output. It may block for as long as it likes.
@@ -147,16 +150,24 @@ func (s *Subscriber) Close() {
 // check fails if the subscription cannot go on in a catalog.
 func (s *Subscriber) check(snapshot *catalog.Snapshot) error {
 	for _, id := range s.Uses {
-		if snapshot.Item(id) == nil {
-			was := s.Catalog.Item(id)
+		was, now := s.Catalog.Item(id), snapshot.Item(id)
+		var what string
+		switch {
+		case now == was:
+			continue
+		case now == nil:
 			return sqlerr.New(sqlerr.UndefinedTable, `the subscription has ended: %s "%s" was dropped`, was.Kind, was.Name)
+		case keyOf(now) != keyOf(was):
+			what = "columns"
+		case now.Enum != was.Enum:
+			what = "labels"
+		// A new definition shows as a difference only in a shard.
+		case now.Shard == "" && (now.Query != was.Query || now.Function != was.Function):
+			what = "definition"
+		default:
+			continue
 		}
-		if now := snapshot.Item(id); now.Enum != nil && now.Enum != s.Catalog.Item(id).Enum {
-			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `the subscription has ended: type "%s" has changed`, now.Name).WithHint("Subscribe again.")
-		}
-	}
-	if s.Relation != nil && keyOf(snapshot.Item(s.Relation.ID)) != keyOf(s.Relation) {
-		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `the subscription has ended: the columns of "%s" have changed`, s.Relation.Name).
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `the subscription has ended: the %s of %s "%s" changed`, what, now.Kind, now.Name).
 			WithHint("Subscribe again.")
 	}
 	return nil
@@ -183,7 +194,8 @@ func (s *Subscriber) Run(receiver Receiver) (err error) {
 	if !s.snapshot {
 		first += repr.Millisecond
 	}
-	if err = s.progress(min(first, s.UpTo), false); err == nil {
+	ahead := s.Position() > s.runtime.Set.Clock.Now()+repr.Millisecond
+	if err = s.progress(min(first, s.UpTo), ahead); err == nil {
 		err = s.runtime.AwaitTime(s.ctx, s.Position())
 	}
 	if err == nil && s.Relation != nil {
@@ -197,9 +209,12 @@ func (s *Subscriber) Run(receiver Receiver) (err error) {
 	case errors.Is(err, errReachedEnd):
 		return nil
 	case errors.Is(err, collections.ErrDropped):
-		// The drop is durable, and the review that says which is a moment away.
-		<-s.ctx.Done()
-		return context.Cause(s.ctx)
+		// The review that names what was dropped is a moment away, if the subscriber uses it.
+		select {
+		case <-s.ctx.Done():
+			return context.Cause(s.ctx)
+		case <-time.After(time.Second):
+		}
 	}
 	return err
 }
@@ -239,20 +254,19 @@ func (s *Subscriber) served(through repr.Time, idle bool) error {
 func (s *Subscriber) followFeed() error {
 	feed, leave := s.runtime.subscribers.feedOf(s.runtime, s.Relation, s.inputs[0])
 	defer s.until(leave)()
-	for first := true; ; first = false {
-		position, wanted := s.Position(), s.Position()+1
-		if first {
-			wanted--
-		}
-		if err := feed.closed.Await(s.ctx, wanted); err != nil {
+	if err := s.readShard(s.Position(), s.readSnapshot); err != nil {
+		return err
+	}
+	for {
+		if err := feed.closed.Await(s.ctx, s.Position()+1); err != nil {
 			return err
 		}
 		recent := feed.recent.Load()
 		if recent.err != nil {
 			return recent.err
 		}
-		if first || position < recent.from {
-			if err := s.readShard(feed, first, recent.from); err != nil {
+		if s.Position() < recent.from {
+			if err := s.readShard(recent.from, s.readChanges); err != nil {
 				return err
 			}
 		}
@@ -267,33 +281,46 @@ func (s *Subscriber) followFeed() error {
 	}
 }
 
-// readShard gives what the feed does not keep: the snapshot, and changes that are old or large.
-func (s *Subscriber) readShard(feed *feed, first bool, through repr.Time) error {
-	version, err := feed.collection.Version()
+// readShard is for what the feed does not keep: the snapshot, and changes that are old or large.
+func (s *Subscriber) readShard(through repr.Time, read func(*persist.Version, repr.Time) error) error {
+	if err := s.inputs[0].Await(s.ctx, through); err != nil {
+		return err
+	}
+	version, err := s.inputs[0].Version()
 	if err != nil {
 		return err
 	}
 	defer s.until(version.Release)()
-	if first && s.snapshot {
-		if err := feed.read(s.ctx, version, contents, s.Position(), s.updates(s.Position())); err != nil {
-			return err
-		}
-	} else if first && feed.item.Maintained() {
+	return read(version, through)
+}
+
+func (s *Subscriber) readSnapshot(version *persist.Version, at repr.Time) (err error) {
+	if s.snapshot {
+		err = readRelation(s.ctx, s.Relation, version, contents, at, s.updates(at))
+	} else {
 		// With no snapshot, changes still mean nothing while the relation is in error.
-		in := Inputs{Ctx: s.ctx, At: s.Position(), Versions: map[repr.ID]*persist.Version{feed.item.ID: version}}
-		if err := firstError(func(emit dataflow.Emit) error { return in.errors(feed.item, emit) }); err != nil {
-			return err
-		}
+		err = storedError(s.ctx, s.Relation, version, contents, at)
 	}
+	if err != nil {
+		return err
+	}
+	return s.served(at, true)
+}
+
+func (s *Subscriber) readChanges(version *persist.Version, through repr.Time) error {
 	for {
 		next, err := version.NextTime(s.ctx, s.Position())
 		if err != nil || next > through {
 			return err
 		}
-		if err := feed.read(s.ctx, version, s.Position(), next.Ceil(), s.updates(next.Ceil())); err != nil {
+		at := next.Ceil()
+		if at >= s.UpTo {
+			return s.served(at, true)
+		}
+		if err := readRelation(s.ctx, s.Relation, version, s.Position(), at, s.updates(at)); err != nil {
 			return err
 		}
-		if err := s.served(next.Ceil(), false); err != nil {
+		if err := s.served(at, false); err != nil {
 			return err
 		}
 	}

@@ -73,7 +73,7 @@ func (l *subscribers) watch() {
 		if s.stuckFor++; handovers%2 == 0 || handovers != s.lastSeen {
 			s.lastSeen, s.stuckFor = handovers, 0
 		}
-		if s.stuckFor >= stuckRounds && s.backlog() > MaxBacklog {
+		if s.stuckFor >= stuckRounds && !s.Kept() && s.backlog() > MaxBacklog {
 			s.end(errBacklog)
 		}
 	}
@@ -103,7 +103,7 @@ func (l *subscribers) feedOf(r *Runtime, item *catalog.Item, collection *collect
 		ctx, stop := context.WithCancel(context.Background())
 		f = &feed{key: keyOf(item), item: item, collection: collection, stop: stop}
 		l.feeds[f.key] = f
-		r.tasks.Go(func() { f.run(ctx, r.Set) })
+		r.tasks.Go(func() { f.run(ctx, r) })
 	}
 	f.users++
 	return f, func() {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -53,6 +54,23 @@ func (s *Session) closeCursors(savepoints int) {
 			delete(s.cursors, name)
 		}
 	}
+}
+
+// adoptCursors gives those of released savepoints to the last of those that remain.
+func (s *Session) adoptCursors() {
+	for _, c := range s.cursors {
+		c.savepoints = min(c.savepoints, len(s.savepoints))
+	}
+}
+
+// describeFetch gives a FETCH that has no fields yet those of its cursor, if
+// that exists by now. Any other statement stays as it is.
+func (s *Session) describeFetch(p *Prepared) *Prepared {
+	fetch, ok := p.Statement.(*ast.Fetch)
+	if !ok || p.Fields != nil || fetch.Move || s.cursors[fetch.Name] == nil {
+		return p
+	}
+	return &Prepared{Statement: fetch, Params: p.Params, Fields: s.cursors[fetch.Name].fields}
 }
 
 func (s *Session) closeCursor(name string) (string, error) {
@@ -116,6 +134,7 @@ func (x *execution) queryCursor(ctx context.Context, cancel context.CancelCauseF
 	n := len(p.query.Fields)
 	outcome := errCursorEnd
 	next, stop := iter.Pull(func(yield func(repr.Batch) bool) {
+		defer sqlerr.Recover(&outcome, x.engine.log)
 		err := in.Query(p.query, p.needs, func(b repr.Batch) error {
 			if !yield(repr.Batch{Cols: b.Cols[:n:n], Diffs: b.Diffs}) {
 				return errCursorClosed
@@ -123,7 +142,7 @@ func (x *execution) queryCursor(ctx context.Context, cancel context.CancelCauseF
 			return nil
 		})
 		if err != nil {
-			outcome = err
+			outcome = cmp.Or(context.Cause(ctx), err)
 		}
 	})
 	c.fields, c.close = p.fields(), func() {
@@ -195,7 +214,7 @@ func (x *execution) fetch(p *Prepared, s *ast.Fetch) (string, error) {
 	command, emit := "FETCH", x.send
 	if s.Move {
 		command, emit = "MOVE", func(repr.Batch) error { return nil }
-	} else if !sameTypes(p.Fields, c.fields) {
+	} else if p.Fields == nil || !sameTypes(p.Fields, c.fields) {
 		return "", errResultChanged
 	}
 	var deadline time.Time

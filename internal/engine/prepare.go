@@ -100,9 +100,7 @@ func (s *Session) prepare(statement ast.Statement, params []*repr.Type) (*Prepar
 	case *ast.Declare:
 		planned = statement.Statement
 	case *ast.Fetch:
-		if c := s.cursors[statement.Name]; c != nil && !statement.Move {
-			p.Fields = c.fields
-		}
+		p = s.describeFetch(p)
 	}
 	fields, err := s.describe(p, planned)
 	if err != nil {

@@ -148,7 +148,7 @@ func (s *Session) Remember(name string, p *Prepared) error {
 // Recall finds a named statement.
 func (s *Session) Recall(name string) (*Prepared, error) {
 	if p := s.prepared[name]; p != nil {
-		return p, nil
+		return s.describeFetch(p), nil
 	}
 	return nil, sqlerr.New(sqlerr.InvalidSQLStatementName, `prepared statement "%s" does not exist`, name)
 }

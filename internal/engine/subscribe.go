@@ -149,6 +149,7 @@ func (x *execution) openSubscriber(ctx context.Context, p *Prepared, statement *
 		}
 		return asOf, snapshot && b.snapshot, err
 	}
+	b.Kept = func() bool { return b.durable != nil && !x.engine.subscriptions.State(b.durable).Expired }
 	subscriber, err := x.engine.store.Compute.Subscribe(ctx, b.Subscription)
 	return subscriber, b.format, err
 }

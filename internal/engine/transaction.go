@@ -239,6 +239,7 @@ func (s *Session) release(name string) error {
 	i, err := s.findSavepoint("RELEASE SAVEPOINT", name)
 	if err == nil {
 		s.savepoints = s.savepoints[:i]
+		s.adoptCursors()
 	}
 	return err
 }

@@ -102,6 +102,9 @@ func (w walker) node(n Node) {
 		w.node(n.Body)
 		w.orderBy(n.OrderBy)
 		w.exprs(n.Limit, n.Offset)
+		if n.AsOf != nil {
+			w.exprs(n.AsOf.Time)
+		}
 	case *Select:
 		w.exprs(n.DistinctOn...)
 		w.targets(n.Targets)

@@ -25,8 +25,9 @@ func (p *parser) asOf() *ast.AsOf {
 
 // withAsOf lets a statement that is a query end in AS OF.
 func (p *parser) withAsOf(s ast.Statement) ast.Statement {
-	if q, ok := s.(*ast.Query); ok {
+	if q, ok := s.(*ast.Query); ok && p.atPhrase("as of") {
 		q.AsOf = p.asOf()
+		q.Span = p.spanFrom(q.Pos)
 	}
 	return s
 }
