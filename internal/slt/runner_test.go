@@ -96,7 +96,7 @@ func TestRightAndWrong(t *testing.T) {
 
 func TestWhatEndsAScript(t *testing.T) {
 	for _, script := range []string{
-		"statment ok\npairs", "statement okay\npairs", "statement ok", "statement ok\npairs\n----\n1", "query IT rowsrot\npairs",
+		"stmt ok\npairs", "statement okay\npairs", "statement ok", "statement ok\npairs\n----\n1", "query IT rowsrot\npairs",
 		"query X\nplan", "statement error (\ndivide", "statement error\nhangup", "restart-server", "mode other",
 	} {
 		if _, err := (Runner{Connect: connectFake}).Run(t.Context(), script); err == nil {

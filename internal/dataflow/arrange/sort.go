@@ -95,7 +95,8 @@ func (s sorter) byRadix(rows []int32, from, to []digits, depth int) error {
 	for i := range from {
 		rows[i] = from[i].row
 	}
-	for lo, hi := 0, 0; lo < len(rows); lo = hi {
+	var hi int
+	for lo := 0; lo < len(rows); lo = hi {
 		for hi = lo + 1; hi < len(rows) && from[hi].word == from[lo].word; {
 			hi++
 		}
