@@ -14,7 +14,9 @@ func (t *Txn) Define(item *catalog.Item) {
 	seen := map[repr.ID]bool{}
 	for below := slices.Clone(item.Uses); len(below) > 0; below = below[1:] {
 		used := t.Catalog.Item(below[0])
-		if t.Use(used.ID); !seen[used.ID] && (used.Kind == catalog.KindView || used.Function != nil) {
+		// Two replacements must not close a cycle between them.
+		mayLeadBack := used.Maintained() && !t.Created(item.ID)
+		if t.Use(used.ID); !seen[used.ID] && (used.Kind == catalog.KindView || used.Function != nil || mayLeadBack) {
 			seen[used.ID], below = true, append(below, used.Uses...)
 		}
 	}
