@@ -17,7 +17,7 @@ var layers = []string{
 	"storage/blob", "storage/consensus", "storage/persist", "storage/datadir", "storage/collections",
 	"catalog", "commit",
 	"sql/parser", "sql/binder", "sql/optimizer", "sql/sqltest",
-	"dataflow", "compute", "sources", "sinks", "introspection", "engine", "inspect", "server", "slt",
+	"dataflow", "compute", "sources", "sinks", "introspection", "engine", "inspect", "watch", "server", "slt",
 }
 
 // pure are the layers that do no I/O, and so import none of impure.

@@ -1,0 +1,126 @@
+// Package watch shows the answer to a query as a live table. It is an ordinary
+// client: all that it knows comes from SUBSCRIBE, over the wire.
+//
+// Invariants: a table that is shown is the whole answer at one time; a slow
+// display skips tables, and never delays the subscription; and no text from the
+// server reaches the output with a control character in it.
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+)
+
+const (
+	redrawInterval = 100 * time.Millisecond
+	connectTimeout = 10 * time.Second
+)
+
+// Run shows a query, or a relation by its name, until ctx or the subscription ends.
+func Run(ctx context.Context, url, text string, display Display) error {
+	return printable(run(ctx, url, text, display))
+}
+
+func run(ctx context.Context, url, text string, display Display) (err error) {
+	subject, err := parseSubject(text)
+	if err != nil {
+		return err
+	}
+	conn, err := connect(ctx, url)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer func() { _ = conn.Close(ctx) }() // The server ends the subscription either way.
+	stream := conn.ExecParams(ctx, subject.subscribe, nil, nil, nil, nil)
+	fields := stream.FieldDescriptions()
+	if len(fields) < leadingFields {
+		return ending(stream)
+	}
+	table := newTable(fields[leadingFields:], subject)
+	if err := display.open(stop); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, display.close()) }()
+
+	ended := make(chan error, 1)
+	go func() { ended <- receive(stream, table) }()
+	redraws := time.NewTicker(redrawInterval)
+	defer redraws.Stop()
+	for {
+		select {
+		case err := <-ended:
+			if ctx.Err() != nil {
+				return nil
+			}
+			return errors.Join(err, display.draw(table))
+		case <-redraws.C:
+			if err := display.draw(table); err != nil {
+				stop()
+				<-ended
+				return err
+			}
+		}
+	}
+}
+
+func connect(ctx context.Context, url string) (*pgconn.PgConn, error) {
+	config, err := pgconn.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("--url: %w", err)
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil && ctx.Err() == nil {
+		// The attempts before the last may have failed only for want of TLS.
+		if attempts, ok := errors.AsType[severalErrors](err); ok {
+			all := attempts.Unwrap()
+			err = all[len(all)-1]
+		}
+		return nil, sqlerr.New(sqlerr.ConnectionFailure, "cannot connect: %v", err).
+			WithHint("Start a server with `mzlite serve`, or name one with --url.")
+	}
+	return conn, err
+}
+
+type severalErrors interface {
+	error
+	Unwrap() []error
+}
+
+func receive(stream *pgconn.ResultReader, table *table) error {
+	for stream.NextRow() {
+		if err := table.receive(stream.Values()); err != nil {
+			return err
+		}
+	}
+	return ending(stream)
+}
+
+// ending is why a stream has no more rows.
+func ending(stream *pgconn.ResultReader) error {
+	_, err := stream.Close()
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return &sqlerr.Error{Code: sqlerr.Code(refusal.Code), Message: refusal.Message, Hint: refusal.Hint}
+	} else if err != nil {
+		return fmt.Errorf("the connection to the server was lost: %w", err)
+	}
+	return nil
+}
+
+// printable escapes a SQL error, which may quote a row.
+func printable(err error) error {
+	if sql, ok := errors.AsType[*sqlerr.Error](err); ok {
+		return &sqlerr.Error{Code: sql.Code, Message: escape(sql.Message), Hint: escape(sql.Hint)}
+	}
+	return err
+}
