@@ -50,17 +50,21 @@ func run(ctx context.Context, url, text string, display Display) (err error) {
 	}
 	defer func() { err = errors.Join(err, display.close()) }()
 
-	ended := make(chan error, 1)
-	go func() { ended <- receive(stream, table) }()
+	var reason error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		reason = receive(stream, table)
+	}()
 	redraws := time.NewTicker(redrawInterval)
 	defer redraws.Stop()
 	for {
 		select {
-		case err := <-ended:
+		case <-ended:
 			if ctx.Err() != nil {
 				return nil
 			}
-			return errors.Join(err, display.draw(table))
+			return errors.Join(reason, display.draw(table))
 		case <-redraws.C:
 			if err := display.draw(table); err != nil {
 				stop()
