@@ -45,7 +45,7 @@ func IndexRows(shape index.Shape, read func(persist.Read, func(repr.Batch) error
 	columns := persist.AllColumns(shape.Width)
 	columns.Fill = shape.Fill
 	err := read(columns, func(b repr.Batch) error {
-		all.AppendBatch(b)
+		all.Accumulate(b)
 		return nil
 	})
 	return all, err

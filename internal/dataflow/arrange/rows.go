@@ -67,7 +67,7 @@ func (r *Rows) Take(ids []int32, group int32, pace *Pace) ([]int32, error) {
 		case count < 0 && !r.Signed:
 			return nil, ErrNegative
 		case entry.Delta != 0:
-			ids = append(ids, id)
+			ids = append(repr.Reserve(ids, 1), id)
 		case count == 0:
 			r.Release(id)
 		}
