@@ -9,6 +9,7 @@ import (
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
+	"github.com/mzlite/mzlite/internal/sql/ast"
 	"github.com/mzlite/mzlite/internal/sql/parser"
 )
 
@@ -59,12 +60,40 @@ func (f *functions) Set(name, value string, local bool) error {
 	return f.changeSettings(func() error { return f.settings.Set(name, value, local) })
 }
 
-func (f *functions) Sequence(name string) (repr.ID, error) {
+func (f *functions) relationNamed(name string) (*catalog.Item, error) {
 	parsed, err := parser.ParseName(name)
 	if err != nil {
-		return 0, sqlerr.New(sqlerr.InvalidName, "invalid name syntax")
+		return nil, sqlerr.New(sqlerr.InvalidName, "invalid name syntax")
 	}
-	item, err := f.catalog().Relation(f.path(), parsed.Parts())
+	return f.catalog().Relation(f.path(), parsed.Parts())
+}
+
+func (f *functions) SerialSequence(tableName, columnName string) (string, error) {
+	table, err := f.relationNamed(tableName)
+	if err != nil {
+		return "", err
+	}
+	position := table.Position(columnName)
+	if position < 0 {
+		return "", sqlerr.New(sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, columnName, table.Name)
+	}
+	column := table.Columns[position]
+	feeders := []repr.ID{column.Sequence}
+	if column.Default != nil {
+		for _, reference := range column.Default.References {
+			feeders = append(feeders, reference.ID)
+		}
+	}
+	for _, id := range feeders {
+		if item := f.catalog().Item(id); item != nil && item.Sequence != nil && item.Owner == table.ID {
+			return ast.QuoteIdent(f.catalog().Item(item.Schema).Name) + "." + ast.QuoteIdent(item.Name), nil
+		}
+	}
+	return "", nil
+}
+
+func (f *functions) Sequence(name string) (repr.ID, error) {
+	item, err := f.relationNamed(name)
 	if err != nil {
 		return 0, err
 	}

@@ -209,6 +209,8 @@ type Session interface {
 	Set(name, value string, local bool) error
 	// Sequence finds a sequence by a name as nextval takes it.
 	Sequence(name string) (repr.ID, error)
+	// SerialSequence is the qualified name of the sequence that belongs to a column, or empty.
+	SerialSequence(table, column string) (string, error)
 	NextValue(sequence repr.ID) (int64, error)
 	// CurrentValue is what NextValue last gave this session; zero asks for any sequence.
 	CurrentValue(sequence repr.ID) (int64, error)

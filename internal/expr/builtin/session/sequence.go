@@ -28,7 +28,16 @@ func sequenceFuncs() []*expr.Func {
 	for _, f := range funcs {
 		f.Is(expr.Volatile)
 	}
-	return funcs
+	return append(funcs, declare("pg_get_serial_sequence", repr.Text, serialSequence, repr.Text, repr.Text).
+		Described("The name of the sequence that belongs to a table's column, or NULL."))
+}
+
+func serialSequence(s expr.Session, args []repr.Datum) (repr.Datum, error) {
+	name, err := s.SerialSequence(string(args[0].Bytes), string(args[1].Bytes))
+	if name == "" {
+		return repr.Null, err
+	}
+	return repr.Datum{Bytes: []byte(name)}, nil
 }
 
 // byName declares a function whose first argument names a sequence.

@@ -57,6 +57,8 @@ func (f *fake) NextValue(repr.ID) (int64, error) {
 	return f.next - 1, nil
 }
 
+func (f *fake) SerialSequence(_, _ string) (string, error) { return "", nil }
+
 func (f *fake) SetValue(_ repr.ID, value int64, called bool) error {
 	f.next = value + repr.BoolDatum(called).Word
 	return nil
