@@ -1,15 +1,12 @@
 package test
 
 import (
-	"errors"
 	"math/rand/v2"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/mzlite/mzlite/test/harness"
 )
@@ -177,14 +174,4 @@ func TestTemporaryObjectsEndWithTheirSession(t *testing.T) {
 	other.must("CREATE TEMP TABLE t ()")
 	server.Restart()
 	sqlDial(t, server).expect("0|0", left)
-}
-
-func TestCopyNamesTheRowThatBreaksAConstraint(t *testing.T) {
-	_, c := startWith(t, "CREATE TABLE t (a int NOT NULL CHECK (a > 0))")
-	_, err := c.conn.CopyFrom(t.Context(), strings.NewReader(strings.Repeat("1\n", 9000)+"5\n0\n\\N\n"), "COPY t FROM STDIN WHERE a IS DISTINCT FROM 5")
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code != "23514" || refusal.Where != "COPY t, row 9002" {
-		t.Errorf("got %#v", err)
-	}
-	c.expect("0", "SELECT count(*) FROM t")
-	c.expect("SHOW t|", "SHOW TABLES")
 }

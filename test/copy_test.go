@@ -97,3 +97,20 @@ func TestCopyManyRows(t *testing.T) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 }
+
+func TestCopyNamesTheLineThatBreaksAConstraint(t *testing.T) {
+	_, c := startWith(t, "CREATE TABLE t (a int NOT NULL CHECK (a > 0), b text)")
+	const nullInBinary = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00" + "\x00\x01\xff\xff\xff\xff" + "\xff\xff"
+	for _, tc := range []struct{ clauses, data, want string }{
+		{"(a) FROM STDIN WHERE a IS DISTINCT FROM -5", strings.Repeat("1\n", 9000) + "-5\n0\n\\N\n", `23514 COPY t, line 9002: "0"`},
+		{"FROM STDIN CSV HEADER", "a,b\n1,\"x\ny\"\n,z\n2,w\n", `23502 COPY t, line 4: ",z"`},
+		{"FROM STDIN", "1\tx\r\n0\tx" + strings.Repeat("é", 60) + "\r\n", "23514 COPY t, line 2: \"0\tx" + strings.Repeat("é", 48) + `..."`},
+		{"(a) FROM STDIN BINARY", nullInBinary, "23502 COPY t, line 1"},
+	} {
+		_, err := c.conn.CopyFrom(t.Context(), strings.NewReader(tc.data), "COPY t "+tc.clauses)
+		if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code+" "+refusal.Where != tc.want {
+			t.Errorf("COPY t %s: got %#v, want %s", tc.clauses, err, tc.want)
+		}
+	}
+	c.expect("0", "SELECT count(*) FROM t")
+}

@@ -97,7 +97,7 @@ func (x *execution) copyIn(s *ast.Copy, options copyformat.Options) (int64, erro
 		count += rows.Count()
 		return into.Insert(x.ctx, rows)
 	}
-	for read := 0; x.ctx.Err() == nil; {
+	for x.ctx.Err() == nil {
 		rows, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return count, writes.Finish(x.ctx)
@@ -105,18 +105,17 @@ func (x *execution) copyIn(s *ast.Copy, options copyformat.Options) (int64, erro
 			return 0, err
 		}
 		if err := insert(rows); err != nil {
-			return 0, blameRow(err, table, read, rows, insert)
+			return 0, blameRow(err, reader, rows, insert)
 		}
-		read += rows.Len()
 	}
 	return 0, x.ctx.Err()
 }
 
 // blameRow takes a batch that has failed again, a row at a time, to name the first at fault.
-func blameRow(err error, table *catalog.Item, before int, rows repr.Batch, insert func(repr.Batch) error) error {
+func blameRow(err error, reader *copyformat.Reader, rows repr.Batch, insert func(repr.Batch) error) error {
 	for row := range rows.Len() {
 		if refusal, ok := errors.AsType[*sqlerr.Error](insert(rows.Gather([]int32{int32(row)}))); ok {
-			return refusal.WithWhere("COPY %s, row %d", table.Name, before+row+1)
+			return reader.Blame(refusal, row)
 		}
 	}
 	return err

@@ -24,6 +24,8 @@ const (
 type row struct {
 	// values holds nil for NULL. The splitter reuses it.
 	values [][]byte
+	// text is the record as it was sent, without its line end. The Reader sets it.
+	text []byte
 	// size is the bytes consumed, and lines how many lines they span.
 	size, lines int
 	// ending is the line end, if the row has one.
@@ -57,7 +59,14 @@ type Reader struct {
 	ending   string
 	previous repr.Batch
 	err      error
+
+	// origins has an entry for each row of the last batch, and excerpts their text.
+	origins  []origin
+	excerpts []byte
 }
+
+// An origin is the line on which a row ends, and where its text is in excerpts.
+type origin struct{ line, start, end int }
 
 // NewReader reads rows with the given fields. Its errors name the relation.
 func NewReader(r io.Reader, relation string, fields []repr.Field, o Options, style *repr.Style) *Reader {
@@ -80,9 +89,11 @@ func (r *Reader) Next() (repr.Batch, error) {
 		r.err = r.readHeader()
 	}
 	batch, rows := r.newBatch(), 0
+	r.origins, r.excerpts = r.origins[:0], r.excerpts[:0]
 	for size := 0; r.err == nil && rows < repr.ChunkRows && size < chunkBytes; size += r.row.size {
 		if r.err = r.readRow(); r.err == nil {
 			r.err = r.parseRow(batch.Cols)
+			r.noteOrigin()
 			rows++
 		}
 	}
@@ -92,6 +103,22 @@ func (r *Reader) Next() (repr.Batch, error) {
 	batch.Diffs = repr.Ones(rows)
 	r.previous = batch
 	return batch, nil
+}
+
+// noteOrigin keeps one byte more than is shown, to tell whether the text was cut.
+func (r *Reader) noteOrigin() {
+	start := len(r.excerpts)
+	r.excerpts = append(r.excerpts, r.row.text[:min(len(r.row.text), shownBytes+1)]...)
+	r.origins = append(r.origins, origin{r.line, start, len(r.excerpts)})
+}
+
+// Blame adds to an error where in the input a row of the last batch came from.
+func (r *Reader) Blame(err *sqlerr.Error, row int) error {
+	o := r.origins[row]
+	if r.options.format == formatBinary {
+		return err.WithWhere("COPY %s, line %d", r.relation, o.line)
+	}
+	return err.WithWhere(`COPY %s, line %d: "%s"`, r.relation, o.line, shown(r.excerpts[o.start:o.end]))
 }
 
 // newBatch expects a chunk to be much like the one before it.
@@ -139,7 +166,7 @@ func (r *Reader) readRow() error {
 		err := r.splitter.split(&r.row, r.pending, r.atEOF)
 		switch {
 		case err == nil:
-			r.pending = r.pending[r.row.size:]
+			r.row.text, r.pending = r.pending[:r.row.size-len(r.row.ending)], r.pending[r.row.size:]
 			r.line += r.row.lines
 			return r.checkEnding()
 		case errors.Is(err, io.EOF):
