@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	_ "embed"
 	"slices"
 	"strings"
 
@@ -83,5 +84,21 @@ func (s *Snapshot) Relation(path Path, parts []string) (*Item, error) {
 	case err != nil && !sqlerr.Is(err, sqlerr.InvalidSchemaName):
 		return nil, err
 	}
-	return nil, sqlerr.New(sqlerr.UndefinedTable, "relation \"%s\" does not exist", strings.Join(parts, "."))
+	return nil, NoRelation(parts)
+}
+
+// unbuiltRelations names the tables and views in PostgreSQL 15's pg_catalog.
+//
+//go:embed unbuilt.txt
+var unbuiltRelations string
+
+// NoRelation is the error for a name that means no relation. PostgreSQL's
+// catalogs are a missing feature rather than the user's mistake.
+func NoRelation(parts []string) error {
+	written := strings.Join(parts, ".")
+	if n := len(parts); n > 1 && (parts[n-2] == "pg_catalog" || parts[n-2] == "information_schema") ||
+		n == 1 && slices.Contains(strings.Fields(unbuiltRelations), written) {
+		return sqlerr.Unsupported("the system relation " + written).WithHint("Use SHOW TABLES, or query mz_objects.")
+	}
+	return sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, written)
 }

@@ -94,6 +94,9 @@ func (b *binder) invoke(f *ast.FuncCall, args []expr.Expr) (expr.Expr, *expr.Cal
 			return b.coerce(args[0], t, expr.Explicit, f), nil
 		}
 	}
+	if sqlerr.Is(err, sqlerr.UndefinedFunction) && len(items) == 0 && builtin.Unbuilt(in.Name) {
+		err = sqlerr.Unsupported("the function " + in.Name)
+	}
 	check(f, err)
 	checkDecorations(f, call.Func)
 	if i := slices.Index(in.More, call.Func); i >= 0 {

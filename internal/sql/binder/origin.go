@@ -3,7 +3,6 @@ package binder
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mzlite/mzlite/internal/catalog"
@@ -130,7 +129,7 @@ func (b *binder) findRelation(parts []string) (*catalog.Item, error) {
 	case err != nil && !sqlerr.Is(err, sqlerr.InvalidSchemaName):
 		return nil, err
 	}
-	return nil, sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, strings.Join(parts, "."))
+	return nil, catalog.NoRelation(parts)
 }
 
 // depend notes that the statement needs an object.
