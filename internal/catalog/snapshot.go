@@ -95,11 +95,11 @@ func (s *Snapshot) SchemaNamed(schemaName string) *Item {
 // Dependents is the objects that an object contains, owns or is used by, by ID.
 func (s *Snapshot) Dependents(id repr.ID) []*Item { return s.dependents[id] }
 
-// Indexes is the indexes on a relation. Those on one plain view all hold its
-// rows, so they serve one another too.
+// Indexes is the indexes on a relation. Those on one plain view, in one time
+// zone, hold the same rows, so they serve one another too.
 func (s *Snapshot) Indexes(relation repr.ID) []*Item {
 	if item := s.items[relation]; item != nil && item.Kind == KindIndex {
-		relation = item.Owner
+		return slices.DeleteFunc(s.Indexes(item.Owner), func(other *Item) bool { return other.Query.Zone != item.Query.Zone })
 	}
 	var indexes []*Item
 	for _, item := range s.dependents[relation] {

@@ -207,7 +207,29 @@ func (s *Session) bind(statement ast.Statement, params []*repr.Type) (*planned, 
 			p.bound = p.mutation.Rows
 		}
 	}
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	return p, p.checkZones()
+}
+
+// checkZones refuses to compute a view from its definition in a time zone that
+// is not its own, if that could give other rows.
+func (p *planned) checkZones() error {
+	for item, stale := range p.stale {
+		if !stale || item.Query.Zone == p.style.Zone.String() {
+			continue
+		}
+		_, facts, err := binder.Stored(&binder.Context{Catalog: p.catalog}, item)
+		if err != nil {
+			return err
+		}
+		if facts.Volatility >= expr.Styled {
+			return sqlerr.New(sqlerr.FeatureNotSupported, `"%s" is kept in the time zone %s, and cannot show this transaction's writes in another`, item.Name, item.Query.Zone).
+				WithHint("Commit first, or SET LOCAL TIME ZONE %s.", ast.QuoteLiteral(item.Query.Zone))
+		}
+	}
+	return nil
 }
 
 func bindShow(cx *binder.Context, show *ast.ShowObjects) (*plan.Query, *binder.Facts, error) {

@@ -211,7 +211,7 @@ func (t *Txn) index(ctx context.Context, item *catalog.Item) (index.View, error)
 	relation := t.Catalog.Item(item.Owner)
 	if item.Maintained() {
 		// A new index on a view is planned only beside an older one, which has the rows.
-		relation = t.Catalog.Indexes(item.Owner)[0]
+		relation = t.Catalog.Indexes(item.ID)[0]
 	}
 	version, err := t.committed(ctx, relation)
 	if err != nil {

@@ -55,7 +55,10 @@ func Query(cx *Context, q *ast.Query) (bound *plan.Query, facts *Facts, err erro
 
 // Stored binds the definition of a view, materialized view or sink.
 func Stored(cx *Context, item *catalog.Item) (bound *plan.Query, facts *Facts, err error) {
-	facts, err = run(cx, statement(cx), func(b *binder) { bound = b.finish(b.definitionOf(item, nowhere)) })
+	facts, err = run(cx, statement(cx), func(b *binder) {
+		b.spansTime = true
+		bound = b.finish(b.definitionOf(item, nowhere))
+	})
 	return bound, facts, err
 }
 

@@ -24,8 +24,11 @@ const (
 
 // binder is the state of binding one statement.
 type binder struct {
-	cx    *Context
-	facts Facts
+	// spansTime marks a plan that reads the past or the future, when today's
+	// constraints need not hold. It may not rely on them.
+	spansTime bool
+	cx        *Context
+	facts     Facts
 	// origin is the text being bound: the statement, or a definition that it expands.
 	origin *origin
 	level  *level

@@ -130,8 +130,12 @@ func rowWith(item *catalog.Item, visible []*expr.Column) []*expr.Column {
 // must come from its definition.
 func (b *binder) storageOf(item *catalog.Item) *catalog.Item {
 	stored := item
-	if indexes := b.cx.Catalog.Indexes(item.ID); item.Kind == catalog.KindView && len(indexes) > 0 && b.cx.Inline != nil {
-		stored = indexes[0]
+	if item.Kind == catalog.KindView && b.cx.Inline != nil {
+		// A plain view is computed in its reader's time zone, and an index in its creator's.
+		indexes, zone := b.cx.Catalog.Indexes(item.ID), statement(b.cx).style.Zone.String()
+		if i := slices.IndexFunc(indexes, func(index *catalog.Item) bool { return index.Query.Zone == zone }); i >= 0 {
+			stored = indexes[i]
+		}
 	}
 	if stored.Shard == "" && stored.Query != nil || stored.Maintained() && b.cx.Inline != nil && b.cx.Inline(stored) {
 		return nil
@@ -175,6 +179,10 @@ func rowOf(item *catalog.Item) []*expr.Column {
 
 func (b *binder) get(item *catalog.Item, positions []int) *plan.Get {
 	relation := &plan.Relation{ID: item.ID, Name: item.Name}
+	get := &plan.Get{Relation: relation, Positions: positions, Cols: pick(rowOf(item), positions)}
+	if b.spansTime {
+		return get
+	}
 	for position, c := range item.Columns {
 		if c.NotNull && !c.Dropped {
 			relation.NotNull = append(relation.NotNull, position)
@@ -183,7 +191,7 @@ func (b *binder) get(item *catalog.Item, positions []int) *plan.Get {
 	for _, key := range uniqueKeys(item) {
 		relation.Keys = append(relation.Keys, key.Positions)
 	}
-	return &plan.Get{Relation: relation, Positions: positions, Cols: pick(rowOf(item), positions)}
+	return get
 }
 
 func pick[T any](row []T, positions []int) []T {

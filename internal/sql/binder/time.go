@@ -20,7 +20,7 @@ func Timed(cx *Context, q *ast.Query, written ...ast.Expr) (bound *plan.Query, t
 				times[i] = b.time(e)
 			}
 		}
-		if q != nil {
+		if b.spansTime = true; q != nil {
 			bound = b.finish(b.query(q))
 		}
 	})
