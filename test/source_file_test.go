@@ -127,7 +127,7 @@ func TestStalledSnapshotFailsReadsAndHeals(t *testing.T) {
 	p.awaitsStatus("finished")
 	p.expect(counted, "5|9|5|t")
 	p.expect("SELECT sum(n) FROM s", "10")
-	p.awaits("SELECT sum(n) FROM k", "10")
+	p.expect("SELECT sum(n) FROM k", "10")
 
 	// A finished source needs its file no more.
 	since := p.query("SELECT status, last_status_change_at FROM mz_internal.mz_source_statuses")

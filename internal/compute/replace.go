@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -54,6 +55,10 @@ func (r *Runtime) Replace(ctx context.Context, next *catalog.Snapshot, id repr.I
 		return sqlerr.New(sqlerr.ObjectInUse, `materialized view "%s" is being replaced by another session`, s.view.item.Name)
 	}
 	defer s.view.successor.Store(nil)
+	// A build has no point once its view is dropped.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.view.lifetime, func() { cancel(context.Cause(s.view.lifetime)) })()
 	s.difference = s.view.collection.Shard.Sum(false)
 	defer func() { s.difference.Discard() }()
 	err := s.build(ctx, next, id)
@@ -62,6 +67,8 @@ func (r *Runtime) Replace(ctx context.Context, next *catalog.Snapshot, id repr.I
 	}
 	if errors.Is(err, errReplan) {
 		return catalog.Conflict(s.view.item)
+	} else if errors.Is(err, context.Canceled) {
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	return err
 }
@@ -125,8 +132,6 @@ func (s *successor) takeOver(ctx context.Context, commit func() error) (err erro
 
 	select {
 	case err = <-s.halted:
-	case <-v.stopped:
-		return collections.ErrDropped
 	case <-ctx.Done():
 		close(s.committed)
 		return context.Cause(ctx)

@@ -91,6 +91,14 @@ func (s *Subscriber) open() (err error) {
 	if s.inputs, err = r.collections(stored); err != nil {
 		return err
 	}
+	// A label that is added later could be neither shown nor compared.
+	for _, item := range stored {
+		for _, position := range item.Visible() {
+			if id := catalog.EnumID(item.Columns[position].Type); id != 0 {
+				s.Uses = append(slices.Clip(s.Uses), id)
+			}
+		}
+	}
 	if s.Relation == nil {
 		query, err := maintained(s.ctx, Statistics{Catalog: s.Catalog, Set: r.Set, NoIndexes: true}, s.Query, s.Style)
 		if err != nil {

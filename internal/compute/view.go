@@ -22,7 +22,7 @@ type view struct {
 	follower   *collections.Follower
 	writer     *writer
 	stop       context.CancelCauseFunc
-	stopped    <-chan struct{}
+	lifetime   context.Context //nolint:containedctx // It ends with stop.
 	outdated   atomic.Bool
 	successor  atomic.Pointer[successor]
 
@@ -36,7 +36,7 @@ func (r *Runtime) startView(item *catalog.Item, group *persist.Group, inputs []*
 	v.collection, v.follower = r.Set.AddDerived(item.ID, group.Shard(item.Shard), inputs, item.Start)
 	item.Describe(v.collection)
 	ctx, stop := context.WithCancelCause(context.Background())
-	v.stop, v.stopped, v.writer = stop, ctx.Done(), newWriter(v)
+	v.stop, v.lifetime, v.writer = stop, ctx, newWriter(v)
 	v.writer.report()
 	r.tasks.Go(func() {
 		flusher := make(chan struct{})
