@@ -210,7 +210,7 @@ func Equal(a, b Expr) bool {
 	if a == b {
 		return true
 	}
-	if !a.Type().Same(b.Type()) || a.Type().Typmod() != b.Type().Typmod() {
+	if !a.Type().Identical(b.Type()) {
 		return false
 	}
 	var alike bool

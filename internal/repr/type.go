@@ -209,3 +209,12 @@ func (t *Type) Same(o *Type) bool {
 	}
 	return slices.EqualFunc(t.Fields, o.Fields, func(a, b Field) bool { return a.Type.Same(b.Type) })
 }
+
+// Identical is Same, where modifiers and the names of fields count too.
+func (t *Type) Identical(o *Type) bool {
+	if t.Kind == KindArray && o.Kind == KindArray {
+		return t.Elem.Identical(o.Elem)
+	}
+	return t.Same(o) && t.Mod == o.Mod &&
+		slices.EqualFunc(t.Fields, o.Fields, func(a, b Field) bool { return a.Name == b.Name && a.Type.Identical(b.Type) })
+}

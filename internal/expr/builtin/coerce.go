@@ -54,6 +54,10 @@ func Coerce(e expr.Expr, to *repr.Type, context expr.Coercion, style *repr.Style
 	if e.Type().Typmod() != to.Typmod() {
 		e = modify(e, to, context)
 	}
+	if context == expr.Explicit && innermost(to).Fields != nil && !e.Type().Identical(to) {
+		// The fields take the names and modifiers of those of the row type.
+		e = castParts(e, to, context)
+	}
 	return e, nil
 }
 

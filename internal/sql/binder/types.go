@@ -42,8 +42,36 @@ func (b *binder) findType(name ast.ObjectName) *repr.Type {
 	return &repr.Type{Kind: repr.KindEnum, Enum: found[0].Enum}
 }
 
+// findRowType is the record of the columns of the relation of a name, or nil.
+// A definition that names it depends on all of those columns.
+func (b *binder) findRowType(name ast.ObjectName) *repr.Type {
+	found, _ := b.find(catalog.Relations, name.Parts())
+	if len(found) == 0 || !found[0].Readable() {
+		return nil
+	}
+	b.refer(found[0], name.Parts())
+	fields := []repr.Field{}
+	for _, c := range b.origin.columns(found[0], name.Parts(), rowOf(found[0])) {
+		fields = append(fields, repr.Field{Name: c.name, Type: c.use().Type()})
+	}
+	return repr.RecordOf(fields)
+}
+
+// typeNamed is the type in a declaration, which cannot keep track of a relation's columns.
 func (b *binder) typeNamed(name *ast.TypeName) *repr.Type {
+	t := b.castType(name)
+	if cmp.Or(t.Elem, t).Fields != nil {
+		check(name, sqlerr.Unsupported("a relation's row type outside a cast"))
+	}
+	return t
+}
+
+// castType is the type in a cast, where a relation's name stands for its row.
+func (b *binder) castType(name *ast.TypeName) *repr.Type {
 	t := b.findType(name.ObjectName)
+	if t == nil {
+		t = b.findRowType(name.ObjectName)
+	}
 	if t == nil {
 		if b.system(name.ObjectName) && slices.Contains(unbuiltTypes, name.Name) {
 			check(name, sqlerr.Unsupported("the type "+name.Name))
@@ -162,7 +190,7 @@ func (b *binder) assign(e expr.Expr, column *catalog.Column, what string, at ast
 }
 
 func (b *binder) cast(c *ast.Cast) expr.Expr {
-	to := b.typeNamed(c.Type)
+	to := b.castType(c.Type)
 	if array, ok := c.Expr.(*ast.Array); ok && to.Kind == repr.KindArray {
 		return b.array(array, to)
 	}

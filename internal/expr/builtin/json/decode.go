@@ -34,7 +34,7 @@ func appendAs[D document[D]](out *repr.Vector, t *repr.Type, doc D, style *repr.
 	case t.Kind == repr.KindArray:
 		data, err = appendArray(out.Data, t.Elem, doc, style)
 	case t.Kind == repr.KindRecord && doc.Kind() == jsonb.Object:
-		data, err = appendFields(out.Data, t, doc, style)
+		data, err = appendFields(out.Data, t, repr.Null, doc, style)
 	default:
 		scratch := scratchVectors.Get().(*repr.Vector)
 		defer scratchVectors.Put(scratch)
@@ -57,9 +57,17 @@ func appendCellAs[D document[D]](dst []byte, t *repr.Type, doc D, style *repr.St
 	return repr.AppendCell(dst, value.Datum(0)), nil
 }
 
-func appendFields[D document[D]](dst []byte, t *repr.Type, object D, style *repr.Style) (_ []byte, err error) {
+// appendFields takes from base, a record or NULL, the fields that the object lacks.
+func appendFields[D document[D]](dst []byte, t *repr.Type, base repr.Datum, object D, style *repr.Style) (_ []byte, err error) {
+	cells := repr.Cells(base.Bytes)
 	for _, f := range t.Fields {
-		if dst, err = appendCellAs(dst, f.Type, object.Field([]byte(f.Name)), style); err != nil {
+		kept := repr.Null
+		if !base.Null {
+			kept = cells.Next()
+		}
+		if value := object.Field([]byte(f.Name)); value == nil {
+			dst = repr.AppendCell(dst, kept)
+		} else if dst, err = appendCellAs(dst, f.Type, value, style); err != nil {
 			return nil, err
 		}
 	}

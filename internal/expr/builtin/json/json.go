@@ -18,7 +18,7 @@ import (
 // Funcs is the family's rows of the function table.
 func Funcs() []*expr.Func {
 	return slices.Concat(
-		textual.accessors(), binary.accessors(), textual.sets(), binary.sets(),
+		textual.accessors(), binary.accessors(), textual.sets(), binary.sets(), textual.populators(), binary.populators(),
 		builders(repr.JSON), builders(repr.JSONB), aggregates(repr.JSON), aggregates(repr.JSONB),
 		jsonOnlyBuilders(), searches(), edits(), casts(),
 	)

@@ -14,6 +14,12 @@ type expander[D any] func(x *expansion, doc D, yield yieldFunc) error
 // An expansion is the state of a set-returning function at one site.
 type expansion struct {
 	site *expr.Site
+	name string
+	// record is what objects are read as, and base has the fields that they lack.
+	record *repr.Type
+	base   repr.Datum
+	// packed is set when a record is returned as one column.
+	packed bool
 	// asText is set when values are returned as text.
 	asText bool
 	row    []repr.Datum
@@ -45,7 +51,7 @@ func (f flavor[D]) sets() []*expr.Func {
 func (f flavor[D]) set(suffix string, kind jsonb.Kind, expand expander[D], result *repr.Type, columns ...repr.Field) *expr.Func {
 	name := named(f.t, suffix)
 	open := func(site *expr.Site) expr.Generator {
-		x := &expansion{site: site, asText: len(columns) > 0 && columns[len(columns)-1].Type == repr.Text}
+		x := &expansion{site: site, name: name, record: site.Result, base: repr.Null, asText: len(columns) > 0 && columns[len(columns)-1].Type == repr.Text}
 		return func(args []repr.Datum, yield yieldFunc) error {
 			doc := f.open(args[0].Bytes)
 			if doc.Kind() != kind {
@@ -114,7 +120,7 @@ func record[D document[D]](x *expansion, doc D, yield yieldFunc) error {
 func records[D document[D]](x *expansion, doc D, yield yieldFunc) error {
 	for _, element := range doc.Elements() {
 		if element.Kind() != jsonb.Object {
-			return invalid("argument of %s must be an array of objects", named(x.site.Args[0], "to_recordset"))
+			return invalid("argument of %s must be an array of objects", x.name)
 		}
 		if more, err := yieldRecord(x, element, yield); !more {
 			return err
@@ -124,8 +130,13 @@ func records[D document[D]](x *expansion, doc D, yield yieldFunc) error {
 }
 
 func yieldRecord[D document[D]](x *expansion, object D, yield yieldFunc) (more bool, err error) {
-	if x.text, err = appendFields(x.text[:0], x.site.Result, object, x.site.Env.Style); err != nil {
+	if x.text, err = appendFields(x.text[:0], x.record, x.base, object, x.site.Env.Style); err != nil {
 		return false, err
+	}
+	if x.packed {
+		x.row = append(x.row[:0], repr.Datum{Bytes: x.text})
+		err = repr.CheckSize(len(x.text))
+		return err == nil && yield(x.row...), err
 	}
 	x.row = x.row[:0]
 	for _, d := range repr.Cells(x.text).All() {
