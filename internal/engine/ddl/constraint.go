@@ -123,21 +123,32 @@ func (e *editor) defineCheck(table *catalog.Item, def *ast.Constraint, c *catalo
 	return nil
 }
 
-func (e *editor) defineKey(table *catalog.Item, def *ast.Constraint, c *catalog.Constraint) (err error) {
+func (e *editor) defineKey(table *catalog.Item, def *ast.Constraint, c *catalog.Constraint) error {
 	if def.NullsNotDistinct {
 		return sqlerr.Unsupported("NULLS NOT DISTINCT")
 	}
 	if err := checkStorage(def.Options); err != nil {
 		return err
 	}
-	if def.Kind == ast.Unique {
-		c.Kind, c.Name = catalog.Unique, cmp.Or(c.Name, e.chooseName(table, table.Names(c.Positions), "key"))
-	} else {
-		if primaryKey(table) != nil {
-			return sqlerr.New(sqlerr.InvalidTableDefinition, `multiple primary keys for table "%s" are not allowed`, table.Name)
-		}
-		c.Kind, c.Name = catalog.PrimaryKey, cmp.Or(c.Name, e.chooseName(table, nil, "pkey"))
+	if c.Kind = catalog.PrimaryKey; def.Kind == ast.Unique {
+		c.Kind = catalog.Unique
 	}
+	return e.addKey(table, c)
+}
+
+// addKey gives a primary or unique key its index and, if it has none, a name.
+func (e *editor) addKey(table *catalog.Item, c *catalog.Constraint) (err error) {
+	words, suffix := table.Names(c.Positions), "key"
+	switch {
+	case c.OfIndex:
+		suffix = "idx"
+	case c.Kind == catalog.Unique:
+	case primaryKey(table) != nil:
+		return sqlerr.New(sqlerr.InvalidTableDefinition, `multiple primary keys for table "%s" are not allowed`, table.Name)
+	default:
+		words, suffix = nil, "pkey"
+	}
+	c.Name = cmp.Or(c.Name, e.chooseName(table, words, suffix))
 	c.Index, err = e.addIndex(table, c.Name, c.Positions)
 	return err
 }

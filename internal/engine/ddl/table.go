@@ -61,18 +61,38 @@ func (e *editor) createTable(s *ast.CreateTable) error {
 	if len(s.Columns) > maxColumns {
 		return checkColumns(make([]catalog.Column, len(s.Columns)))
 	}
-	for _, def := range s.Columns {
+	likes, defined := make([]*likeness, len(s.Likes)), 0
+	for i, like := range s.Likes {
+		if err := e.defineColumns(table, s.Columns[defined:like.After]); err != nil {
+			return err
+		}
+		if likes[i], err = e.copyColumns(table, like); err != nil {
+			return err
+		}
+		defined = like.After
+	}
+	if err := e.defineColumns(table, s.Columns[defined:]); err != nil {
+		return err
+	}
+	e.put(table)
+	// The written constraints come last, since a foreign key may refer to a copied key.
+	for _, like := range likes {
+		if err := e.copyConstraints(table.ID, like); err != nil {
+			return err
+		}
+	}
+	return e.addConstraints(table.ID, withoutRepeatedKeys(s.Constraints))
+}
+
+func (e *editor) defineColumns(table *catalog.Item, defs []*ast.ColumnDef) error {
+	for _, def := range defs {
 		column, _, err := e.defineColumn(table, def)
 		if err != nil {
 			return err
 		}
 		table.Columns = append(table.Columns, column)
 	}
-	if err := checkColumns(table.Columns); err != nil {
-		return err
-	}
-	e.put(table)
-	return e.addConstraints(table.ID, withoutRepeatedKeys(s.Constraints))
+	return checkColumns(table.Columns)
 }
 
 func (e *editor) columnType(def *ast.ColumnDef) (t *repr.Type, serial bool, err error) {

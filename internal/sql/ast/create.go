@@ -7,11 +7,21 @@ type CreateTable struct {
 	Temporary   bool
 	IfNotExists bool
 	Columns     []*ColumnDef
+	Likes       []*Like
 	// Constraints are the keys, checks and references in written order,
 	// including those written on a column.
 	Constraints []*Constraint
 	Options     []Option
 	OnCommit    OnCommit
+}
+
+// Like is LIKE among the columns of a new table.
+type Like struct {
+	Table ObjectName
+	// After is how many of the table's Columns are written before it.
+	After int
+	// Including is the options that are left on, in lower case, with ALL spelt out.
+	Including []string
 }
 
 // OnCommit is what follows ON COMMIT. It is empty if absent.

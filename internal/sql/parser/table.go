@@ -1,6 +1,10 @@
 package parser
 
-import "github.com/mzlite/mzlite/internal/sql/ast"
+import (
+	"slices"
+
+	"github.com/mzlite/mzlite/internal/sql/ast"
+)
 
 func (p *parser) createTable(start ast.Pos, temporary bool) ast.Statement {
 	ifNotExists, name := p.ifNotExists(), p.objectName()
@@ -11,7 +15,10 @@ func (p *parser) createTable(start ast.Pos, temporary bool) ast.Statement {
 	s := &ast.CreateTable{Name: name, Temporary: temporary, IfNotExists: ifNotExists}
 	p.expect("(")
 	for more := !p.at(")"); more; more = p.accept(",") {
-		p.refuse("CREATE TABLE ...", "like")
+		if p.accept("like") {
+			s.Likes = append(s.Likes, &ast.Like{Table: p.objectName(), After: len(s.Columns), Including: p.likeOptions()})
+			continue
+		}
 		if p.atTableConstraint() {
 			s.Constraints = append(s.Constraints, p.tableConstraint())
 			continue
@@ -24,6 +31,23 @@ func (p *parser) createTable(start ast.Pos, temporary bool) ast.Statement {
 	s.Options, s.OnCommit = p.tableOptions()
 	s.Span = p.spanFrom(start)
 	return s
+}
+
+var likeOptions = []string{"comments", "compression", "constraints", "defaults", "generated", "identity", "indexes", "statistics", "storage"}
+
+// likeOptions gives those that are included. The last mention of each decides.
+func (p *parser) likeOptions() (included []string) {
+	for p.tok.in("including", "excluding") {
+		include, named := p.expectAny("including", "excluding") == "including", likeOptions
+		if !p.accept("all") {
+			named = []string{p.expectAny(likeOptions...)}
+		}
+		included = slices.DeleteFunc(included, func(option string) bool { return slices.Contains(named, option) })
+		if include {
+			included = append(included, named...)
+		}
+	}
+	return included
 }
 
 func (p *parser) createTableAs(start ast.Pos, s *ast.CreateTableAs) ast.Statement {
