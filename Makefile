@@ -13,7 +13,7 @@ test:
 
 # The race detector itself needs cgo; mzlite does not.
 test-race:
-	CGO_ENABLED=1 go test -race -short -timeout 30m ./...
+	CGO_ENABLED=1 go test -race -timeout 30m ./...
 
 # Needs PostgreSQL 15's programs, and fails without them.
 test-integration:
@@ -25,4 +25,4 @@ lint:
 
 bench:
 	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./bench
-	go test -run '^$$' -bench '^BenchmarkStep$$' ./internal/dataflow
+	go test -run '^$$' -bench '^BenchmarkStep$$' -benchtime 200x ./internal/dataflow
