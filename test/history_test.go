@@ -5,16 +5,18 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgproto3"
 )
 
-func (p *pipeline) frontier(which, name string) string {
-	return fmt.Sprintf("(SELECT %s_frontier FROM mz_internal.mz_frontiers f JOIN mz_objects o ON o.id = f.object_id WHERE o.name = '%s')", which, name)
+func readFrontier(name string) string {
+	return fmt.Sprintf("(SELECT read_frontier FROM mz_internal.mz_frontiers f JOIN mz_objects o ON o.id = f.object_id WHERE o.name = '%s')", name)
 }
 
 // awaitsCompaction waits until a relation cannot be read at a time.
 func (p *pipeline) awaitsCompaction(name string, t int) {
 	p.t.Helper()
-	p.awaits(fmt.Sprintf("SELECT %s > %d", p.frontier("read", name), t), "t")
+	p.awaits(fmt.Sprintf("SELECT %s > %d", readFrontier(name), t), "t")
 }
 
 func TestAsOf(t *testing.T) {
@@ -32,7 +34,7 @@ func TestAsOf(t *testing.T) {
 		p.expect(lookup+"AT LEAST 1", "new")
 		p.expect(lookup+"now() + interval '30 ms'", "new")
 		p.expect(fmt.Sprintf("SELECT mz_now() FROM %s AS OF %d", name, at[0]), fmt.Sprint(at[0]))
-		earliest := p.number("SELECT " + p.frontier("read", name))
+		earliest := p.number("SELECT " + readFrontier(name))
 		p.fails(lookup+fmt.Sprint(before-1), fmt.Sprintf("72000 cannot read as of %d: the earliest time that can be read is %d ", before-1, earliest))
 		p.exec(fmt.Sprintf("SELECT FROM %s LIMIT 0 AS OF %d", name, earliest))
 
@@ -57,6 +59,17 @@ func TestAsOf(t *testing.T) {
 	if explained := p.query("EXPLAIN TIMESTAMP FOR TABLE t AS OF 9000000000000"); !strings.Contains(explained, "immediately: false") {
 		t.Errorf("for the future, EXPLAIN TIMESTAMP gives %s", explained)
 	}
+}
+
+func TestADropEndsAReadOfTheFuture(t *testing.T) {
+	p := startPipeline(t)
+	p.exec("CREATE TABLE t (a int)")
+	c := wireLogin(t, p.Addr)
+	c.send(&pgproto3.Query{String: "TABLE t AS OF 9000000000000"})
+	p.awaits("SELECT time FROM read_holds WHERE name = 't'", "9000000000000")
+	p.exec("DROP TABLE t")
+	c.expectAmong("ERROR(42P01,7) Ready(I)")
+	p.awaitsNoReaders()
 }
 
 func TestRetainHistory(t *testing.T) {

@@ -38,7 +38,13 @@ func TestReplaceAddsColumns(t *testing.T) {
 	p.exec("CREATE TABLE t (a int, b int)", "INSERT INTO t SELECT n, 2 FROM generate_series(1, 20000) n",
 		"CREATE MATERIALIZED VIEW m AS SELECT a FROM t", "CREATE INDEX ON m (a)", "CREATE MATERIALIZED VIEW above AS TABLE m", "CREATE SINK k FROM m INTO PERSIST")
 	p.expect("SELECT count(*) FROM k", "20000")
+	holder := p.session()
+	holder.exec("BEGIN")
+	then := holder.now()
 	p.exec(replaceM+"SELECT a, 6 / b AS q FROM t", "CREATE INDEX ON m (q)", replaceM+"SELECT a, 6 / b AS q, 'x' || a AS x FROM t", "UPDATE t SET b = 0 WHERE a = 1")
+	p.expect(fmt.Sprint("SELECT * FROM m WHERE a = 1 AS OF ", then), "1|NULL|NULL")
+	holder.expect("SELECT * FROM m WHERE a = 1", "1")
+	holder.exec("COMMIT")
 	for _, sql := range []string{"TABLE m", "SELECT a FROM m WHERE q = 6", "TABLE above", "SUBSCRIBE m"} {
 		p.fails(sql, "22012")
 	}

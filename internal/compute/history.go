@@ -90,10 +90,14 @@ func (r *Runtime) ReadAsOf(in *Inputs, holder collections.Holder, items []*catal
 	for _, hold := range holds {
 		hold.Move(in.At)
 	}
-	if err := r.AwaitTime(in.Ctx, in.At); err != nil {
-		return err
+	// A long wait looks each second whether its relations still exist.
+	var all []*collections.Collection
+	for passed := repr.Time(0); err == nil && passed < in.At; {
+		passed = min(in.At, r.Set.Clock.Now()+repr.Second)
+		if err = r.AwaitTime(in.Ctx, passed); err == nil {
+			all, err = r.collections(items)
+		}
 	}
-	all, err := r.collections(items)
 	in.Versions = map[repr.ID]*persist.Version{}
 	for i := 0; err == nil && i < len(all); i++ {
 		var version *persist.Version

@@ -94,7 +94,7 @@ func (p *parser) move(start ast.Pos) ast.Statement {
 func (p *parser) advanceCursor(start ast.Pos, s *ast.Fetch) ast.Statement {
 	s.Count = 1
 	// A direction that stands alone is a cursor's name.
-	if p.next.kind != tokEnd && p.next.key != ";" {
+	if !p.tok.isName() || p.next.kind != tokEnd && p.next.key != ";" {
 		p.refuse("FETCH", "absolute", "backward", "first", "last", "prior", "relative")
 		if !p.accept("next") {
 			p.accept("forward")
