@@ -144,6 +144,8 @@ func argumentOf(f *expr.Func, position int) string {
 		return "'{0.25,1}'::float8[]"
 	case direct:
 		return "0.5::float8"
+	case position == 0 && strings.Contains(f.Name, "_populate_"):
+		return "samples"
 	}
 	switch t.Kind {
 	case repr.KindAnyArray:

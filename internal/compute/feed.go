@@ -2,9 +2,11 @@ package compute
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"sort"
 	"sync/atomic"
+	"time"
 
 	"github.com/mzlite/mzlite/internal/catalog"
 	"github.com/mzlite/mzlite/internal/dataflow"
@@ -19,6 +21,9 @@ const (
 	// A feed keeps at most this many changes, and bytes. Whoever is further behind reads the shard.
 	feedChanges = 4096
 	feedBytes   = 4 << 20
+	// A subscriber rests this long for each of its feed's users between two
+	// deliveries. So a crowd is served in larger pieces, and leaves writers their turn.
+	restPerUser = 100 * time.Microsecond
 )
 
 // A feed does once what all the subscribers of a stored relation need: it waits
@@ -28,7 +33,7 @@ type feed struct {
 	item       *catalog.Item
 	collection *collections.Collection
 	stop       context.CancelFunc
-	users      int
+	users      atomic.Int64
 
 	recent atomic.Pointer[recent]
 	// closed is recent.through, to wait on. It reaches the end of time if the feed fails.
@@ -83,6 +88,16 @@ func (f *feed) follow(ctx context.Context, set *collections.Set) error {
 		f.closed.Advance(at)
 		return repr.EndOfTime, nil
 	})
+}
+
+// rest is a subscriber's pause after a delivery. Its length varies, so that a crowd does not wake as one.
+func (f *feed) rest(ctx context.Context) {
+	if length := time.Duration(f.users.Load()) * restPerUser; length > time.Millisecond {
+		select {
+		case <-time.After(length/2 + rand.N(length)):
+		case <-ctx.Done():
+		}
+	}
 }
 
 // followMilliseconds calls step for the first whole millisecond, and then for

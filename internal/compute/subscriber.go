@@ -286,6 +286,7 @@ func (s *Subscriber) followFeed() error {
 		if err := s.served(recent.through, true); err != nil {
 			return err
 		}
+		feed.rest(s.ctx)
 	}
 }
 

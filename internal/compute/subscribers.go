@@ -105,11 +105,11 @@ func (l *subscribers) feedOf(r *Runtime, item *catalog.Item, collection *collect
 		l.feeds[f.key] = f
 		r.tasks.Go(func() { f.run(ctx, r) })
 	}
-	f.users++
+	f.users.Add(1)
 	return f, func() {
 		l.lock.Lock()
 		defer l.lock.Unlock()
-		if f.users--; f.users > 0 {
+		if f.users.Add(-1) > 0 {
 			return
 		}
 		if f.stop(); l.feeds[f.key] == f {

@@ -49,6 +49,12 @@ func (u *upstream) edit(change func()) {
 	change()
 }
 
+// heard is the offsets that have been committed so far.
+func (u *upstream) heard() (told []int64) {
+	u.edit(func() { told = slices.Clone(u.told) })
+	return told
+}
+
 func (u *upstream) Commit(ctx context.Context, offsets Offsets) (err error) {
 	if u.onCommit != nil {
 		err = u.onCommit(ctx, offsets.Total())

@@ -25,7 +25,7 @@ func TestUpstreamHearsOnlyOfDurableOffsetsAndOnlyOnce(t *testing.T) {
 		r.edit(func() { r.length = 9 })
 		time.Sleep(100 * time.Millisecond)
 		synctest.Wait()
-		before := slices.Clone(r.told)
+		before := r.heard()
 		close(gate)
 		r.settle()
 		// A stall and its end are commits that move no offset.
@@ -35,8 +35,8 @@ func TestUpstreamHearsOnlyOfDurableOffsetsAndOnlyOnce(t *testing.T) {
 		r.edit(func() { r.down = nil })
 		r.settle()
 		r.expectStatus(running, "")
-		if !slices.Equal(before, []int64{3, 6, 7}) || !slices.Equal(r.told, []int64{3, 6, 7, 9}) {
-			r.Fatalf("upstream heard %v during the write, and %v in all", before, r.told)
+		if !slices.Equal(before, []int64{3, 6, 7}) || !slices.Equal(r.heard(), []int64{3, 6, 7, 9}) {
+			r.Fatalf("upstream heard %v during the write, and %v in all", before, r.heard())
 		}
 	})
 }
@@ -79,8 +79,8 @@ func TestABadOffsetCommitterDelaysOnlyCompaction(t *testing.T) {
 					r.Fatal("the bindings were compacted before upstream heard of them")
 				}
 				close(healed)
-				if r.settle(); r.bindingsLag() != 0 || len(r.told) > 2 || r.told[len(r.told)-1] != 150 {
-					r.Fatalf("upstream heard %v, and the bindings lag by %d", r.told, r.bindingsLag())
+				if r.settle(); r.bindingsLag() != 0 || len(r.heard()) > 2 || r.heard()[len(r.heard())-1] != 150 {
+					r.Fatalf("upstream heard %v, and the bindings lag by %d", r.heard(), r.bindingsLag())
 				}
 			})
 		})
@@ -95,8 +95,8 @@ func TestOffsetsThatACrashKeptFromUpstreamFollowIt(t *testing.T) {
 		r.crash()
 		r.onCommit = nil
 		r.open()
-		if r.settle(); !slices.Equal(r.told, []int64{5}) {
-			r.Fatalf("upstream heard %v", r.told)
+		if r.settle(); !slices.Equal(r.heard(), []int64{5}) {
+			r.Fatalf("upstream heard %v", r.heard())
 		}
 	})
 }
@@ -153,8 +153,8 @@ func TestResumingIsExactAtEveryWrite(t *testing.T) {
 						durable = min(durable+pieceRecords, length)
 					}
 					r.expectRecords(durable)
-					if err := r.readable(); (err == nil) != (durable >= snapshot) || len(r.told) > 0 && slices.Max(r.told) > durable {
-						r.Fatalf("with %d records a read gets %v, and upstream has heard %v", durable, err, r.told)
+					if err := r.readable(); (err == nil) != (durable >= snapshot) || len(r.heard()) > 0 && slices.Max(r.heard()) > durable {
+						r.Fatalf("with %d records a read gets %v, and upstream has heard %v", durable, err, r.heard())
 					}
 				}
 				r.settle()

@@ -10,6 +10,9 @@ import (
 	"github.com/mzlite/mzlite/internal/sql/ast"
 )
 
+// gatherRows is the size at which gathered rows are sent without waiting for more.
+const gatherRows = 256
+
 // Format is the shape of one SUBSCRIBE's output.
 type Format struct {
 	// Fields are the output's columns.
@@ -66,6 +69,9 @@ type Writer struct {
 	// Rows counts those emitted.
 	Rows    int64
 	flushed int64
+	// out gathers small changes until the next Progress, so that they share one batch.
+	out      repr.Batch
+	lastSent int
 	// told is the time of the last progress row.
 	told repr.Time
 	// pending is the updates at pendingAt, while an envelope waits for the rest of them.
@@ -108,8 +114,8 @@ func (w *Writer) Progress(before repr.Time, idle bool) error {
 			return err
 		}
 	}
-	if !idle || w.flushed == w.Rows {
-		return nil
+	if err := w.send(); err != nil || !idle || w.flushed == w.Rows {
+		return err
 	}
 	w.flushed = w.Rows
 	return w.emit(repr.Batch{})
@@ -117,13 +123,32 @@ func (w *Writer) Progress(before repr.Time, idle bool) error {
 
 func (w *Writer) write(at repr.Time, progressed bool, change repr.Vector, cols []repr.Vector) error {
 	n := change.Len()
-	b := repr.Batch{Cols: make([]repr.Vector, 0, len(w.Fields)), Diffs: repr.Ones(n)}
-	b.Cols = append(b.Cols, repr.Repeat(repr.Numeric, repr.NumericDatum(numeric.FromInt(at.Millis())), n))
-	if w.progress {
-		b.Cols = append(b.Cols, repr.Repeat(repr.Bool, repr.BoolDatum(progressed), n))
+	if w.out.Cols == nil {
+		w.out = repr.NewBatch(repr.TypesOf(w.Fields), max(n, w.lastSent))
 	}
-	b.Cols = append(append(b.Cols, change), cols...)
-	w.Rows += int64(n)
+	out := w.out.Cols
+	out[0].AppendNumeric(numeric.FromInt(at.Millis()))
+	for stamp := out[0].Words[w.out.Len()]; out[0].Len() < w.out.Len()+n; {
+		out[0].AppendWord(stamp)
+	}
+	for i := 0; w.progress && i < n; i++ {
+		out[1].AppendBool(progressed)
+	}
+	out = out[len(out)-len(cols)-1:]
+	out[0].AppendVector(&change)
+	for c := range cols {
+		out[c+1].AppendVector(&cols[c])
+	}
+	w.out.Diffs, w.Rows = repr.Ones(w.out.Len()+n), w.Rows+int64(n)
+	if w.out.Len() < gatherRows {
+		return nil
+	}
+	return w.send()
+}
+
+func (w *Writer) send() error {
+	b := w.out
+	w.out, w.lastSent = repr.Batch{}, min(b.Len(), gatherRows)
 	return b.Emit(w.emit)
 }
 
