@@ -144,30 +144,37 @@ func BenchmarkLookupsUnderLoad(b *testing.B) {
 		exec(b, builder, fmt.Sprintf("INSERT INTO lines SELECT i, i %% %d FROM generate_series(%d, %d) i", keys, first, first+999_999))
 	}
 	time.Sleep(5 * time.Second) // What was loaded is merged.
-	began := time.Now()
-	idle := lookUp(b, reader, keys, func() bool { return time.Since(began) < 3*time.Second })
+	var idle, loaded, ratios []float64
+	for range rounds {
+		began := time.Now()
+		alone := quantile(lookUp(b, reader, keys, func() bool { return time.Since(began) < 3*time.Second }), 0.99)
 
-	// The snapshot is far more than a socket holds, and nobody reads it.
-	subscribe(b.Context(), b, server, "lines")
-	built := make(chan error, 1)
-	began = time.Now()
-	go func() {
-		_, err := builder.Exec(b.Context(), "CREATE MATERIALIZED VIEW priced AS SELECT lines.id, price FROM lines JOIN prices ON prices.id = item")
-		if err == nil {
-			_, err = builder.Exec(b.Context(), "SELECT * FROM priced LIMIT 1")
+		// The snapshot is far more than a socket holds, and nobody reads past its first row.
+		stuck := server.Connect().PgConn()
+		if stream := stuck.ExecParams(b.Context(), "SUBSCRIBE lines", nil, nil, nil, nil); !stream.NextRow() {
+			b.Fatal(stream.Read().Err)
 		}
-		built <- err
-	}()
-	loaded := lookUp(b, reader, keys, func() bool { return len(built) == 0 })
-	building := time.Since(began).Seconds()
-	if err := <-built; err != nil {
-		b.Fatal(err)
+		built := make(chan error, 1)
+		go func() {
+			_, err := builder.Exec(b.Context(), "CREATE MATERIALIZED VIEW priced AS SELECT lines.id, price FROM lines JOIN prices ON prices.id = item")
+			if err == nil {
+				_, err = builder.Exec(b.Context(), "SELECT * FROM priced LIMIT 1")
+			}
+			built <- err
+		}()
+		beside := quantile(lookUp(b, reader, keys, func() bool { return len(built) == 0 }), 0.99)
+		if err := <-built; err != nil {
+			b.Fatal(err)
+		}
+		expect(b, reader, "SELECT count(*) FROM mz_internal.mz_subscriptions", 1)
+		expect(b, reader, fmt.Sprintf("SELECT count(*) FROM priced WHERE price = 3 * (id %% %d)", keys), rows)
+		idle, loaded, ratios = append(idle, alone), append(loaded, beside), append(ratios, beside/alone)
+		_ = stuck.Conn().Close() // The next round counts the subscribers.
+		exec(b, builder, "DROP MATERIALIZED VIEW priced")
+		time.Sleep(time.Second) // Its parts are deleted.
 	}
-	expect(b, reader, "SELECT count(*) FROM mz_internal.mz_subscriptions", 1)
-	expect(b, reader, fmt.Sprintf("SELECT count(*) FROM priced WHERE price = 3 * (id %% %d)", keys), rows)
 	report(b, map[string]float64{
-		"build-s": building, "idle-p99-ms": quantile(idle, 0.99), "loaded-p99-ms": quantile(loaded, 0.99), "loaded-max-ms": slices.Max(loaded),
-		"x-idle-p99": quantile(loaded, 0.99) / quantile(idle, 0.99),
+		"idle-p99-ms": median(idle), "loaded-p99-ms": median(loaded), "x-idle-p99": median(ratios), "worst-x-idle-p99": slices.Max(ratios),
 	})
 }
 

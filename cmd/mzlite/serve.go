@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 
@@ -17,6 +18,10 @@ import (
 	"github.com/mzlite/mzlite/internal/server/pgwire"
 	"github.com/mzlite/mzlite/internal/server/web"
 )
+
+// spareThreads may run beyond one for each core. When all of its threads are busy,
+// Go looks at the network only every 10 ms; the kernel wakes a spare one at once.
+const spareThreads = 2
 
 func serveCommand() *cobra.Command {
 	return serverCommand(&cobra.Command{Use: "serve", Short: "Run the server"}, defaultDataDir, nil)
@@ -70,6 +75,9 @@ func (s *server) run(ctx context.Context) (err error) {
 		return err
 	}
 
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareThreads)
+	}
 	var ready atomic.Bool
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error {
