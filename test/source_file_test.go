@@ -190,6 +190,7 @@ func TestGeneratorsGoOnAfterACrash(t *testing.T) {
 	of := func(column, name string) string {
 		return "(SELECT " + column + " FROM source_statistics WHERE name = '" + name + "')"
 	}
+	p.awaits("SELECT count(*) FROM w", "3")
 	for range 3 {
 		p.awaits(fmt.Sprint("SELECT count(*) > ", p.number("SELECT count(*) FROM auctions")+5, " FROM auctions"), "t")
 		p.crash()
