@@ -323,3 +323,13 @@ func (i *Item) Clone() *Item {
 	c.Uses, c.Columns, c.Constraints = slices.Clone(i.Uses), slices.Clone(i.Columns), slices.Clone(i.Constraints)
 	return &c
 }
+
+// PrimaryKey is a table's primary key, or nil.
+func (i *Item) PrimaryKey() *Constraint {
+	for n, c := range i.Constraints {
+		if c.Kind == PrimaryKey {
+			return &i.Constraints[n]
+		}
+	}
+	return nil
+}

@@ -251,3 +251,21 @@ func VolatilityOf(e Expr) Volatility {
 	}
 	return volatility
 }
+
+// IsLeaf reports whether repeating an expression costs and changes nothing.
+func IsLeaf(e Expr) bool {
+	switch e.(type) {
+	case *Column, *Const, *Param:
+		return true
+	}
+	return false
+}
+
+// OfColumns is columns as a list of expressions.
+func OfColumns(cols []*Column) []Expr {
+	exprs := make([]Expr, len(cols))
+	for i, col := range cols {
+		exprs[i] = col
+	}
+	return exprs
+}

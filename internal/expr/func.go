@@ -216,3 +216,9 @@ type Session interface {
 	CurrentValue(sequence repr.ID) (int64, error)
 	SetValue(sequence repr.ID, value int64, called bool) error
 }
+
+// TakingNulls sets a function's TakesNulls, and returns the function.
+func TakingNulls(f *Func) *Func {
+	f.TakesNulls = true
+	return f
+}

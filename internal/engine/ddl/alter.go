@@ -194,7 +194,7 @@ func (e *editor) alterNotNull(table *catalog.Item, a *ast.AlterNotNull) error {
 	if err != nil {
 		return err
 	}
-	if key := primaryKey(table); !a.NotNull && key != nil && slices.Contains(key.Positions, position) {
+	if key := table.PrimaryKey(); !a.NotNull && key != nil && slices.Contains(key.Positions, position) {
 		return sqlerr.New(sqlerr.InvalidTableDefinition, `column "%s" is in a primary key`, a.Column.Name)
 	}
 	e.edit(table.ID, func(table *catalog.Item) { table.Columns[position].NotNull = a.NotNull })

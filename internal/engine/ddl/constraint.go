@@ -143,7 +143,7 @@ func (e *editor) addKey(table *catalog.Item, c *catalog.Constraint) (err error) 
 	case c.OfIndex:
 		suffix = "idx"
 	case c.Kind == catalog.Unique:
-	case primaryKey(table) != nil:
+	case table.PrimaryKey() != nil:
 		return sqlerr.New(sqlerr.InvalidTableDefinition, `multiple primary keys for table "%s" are not allowed`, table.Name)
 	default:
 		words, suffix = nil, "pkey"
@@ -151,13 +151,6 @@ func (e *editor) addKey(table *catalog.Item, c *catalog.Constraint) (err error) 
 	c.Name = cmp.Or(c.Name, e.chooseName(table, words, suffix))
 	c.Index, err = e.addIndex(table, c.Name, c.Positions)
 	return err
-}
-
-func primaryKey(table *catalog.Item) *catalog.Constraint {
-	if i := slices.IndexFunc(table.Constraints, func(c catalog.Constraint) bool { return c.Kind == catalog.PrimaryKey }); i >= 0 {
-		return &table.Constraints[i]
-	}
-	return nil
 }
 
 func (e *editor) defineForeignKey(table *catalog.Item, def *ast.References, c *catalog.Constraint) error {
@@ -203,7 +196,7 @@ func (e *editor) defineForeignKey(table *catalog.Item, def *ast.References, c *c
 // referencedKey is the referenced positions as they were written, and the key that has them.
 func referencedKey(parent *catalog.Item, columns []ast.Ident) ([]int, *catalog.Constraint, error) {
 	if len(columns) == 0 {
-		key := primaryKey(parent)
+		key := parent.PrimaryKey()
 		if key == nil {
 			return nil, nil, sqlerr.New(sqlerr.UndefinedObject, `there is no primary key for referenced table "%s"`, parent.Name)
 		}

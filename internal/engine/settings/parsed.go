@@ -12,13 +12,13 @@ import (
 
 // parsed is the variables that are read for every statement, ready to use.
 type parsed struct {
-	style                     *repr.Style
-	searchPath                []string
-	statementTimeout          time.Duration
-	idleTimeout               time.Duration
-	idleInTransactionTimeout  time.Duration
-	defaultReadOnly, readOnly bool
-	minMessages               string
+	style                    *repr.Style
+	searchPath               []string
+	statementTimeout         time.Duration
+	idleTimeout              time.Duration
+	idleInTransactionTimeout time.Duration
+	readOnly                 bool
+	minMessages              string
 }
 
 // refresh follows every change. The texts were checked when they were set.
@@ -36,7 +36,6 @@ func (s *Settings) refresh() {
 	s.statementTimeout = s.duration("statement_timeout")
 	s.idleTimeout = s.duration("idle_session_timeout")
 	s.idleInTransactionTimeout = s.duration("idle_in_transaction_session_timeout")
-	s.defaultReadOnly = s.text("default_transaction_read_only") == "on"
 	s.readOnly = s.text("transaction_read_only") == "on"
 	s.minMessages = s.text("client_min_messages")
 }
@@ -63,9 +62,6 @@ func (s *Settings) IdleTimeout(inTransaction bool) time.Duration {
 	}
 	return s.idleTimeout
 }
-
-// DefaultReadOnly reports whether transactions begin read-only.
-func (s *Settings) DefaultReadOnly() bool { return s.defaultReadOnly }
 
 // ReadOnly is transaction_read_only: the default, unless this transaction set it.
 func (s *Settings) ReadOnly() bool { return s.readOnly }

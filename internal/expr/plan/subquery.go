@@ -46,3 +46,8 @@ func (s *Subquery) WithOperands(args []expr.Expr) expr.Expr {
 	c.Args = args
 	return &c
 }
+
+// HasSubquery reports whether an expression contains a subquery.
+func HasSubquery(e expr.Expr) bool {
+	return expr.Contains(e, func(e expr.Expr) bool { _, ok := e.(*Subquery); return ok })
+}

@@ -109,7 +109,7 @@ func (b *binder) sameCall(x, y filteredCall) bool {
 
 // guarded is an argument that is not evaluated for the rows that FILTER leaves out.
 func (c *filteredCall) guarded(arg expr.Expr) expr.Expr {
-	if c.filter == nil || simple(arg) {
+	if c.filter == nil || expr.IsLeaf(arg) {
 		return arg
 	}
 	return when(c.filter, arg, expr.Null(arg.Type()))

@@ -89,7 +89,7 @@ func Completion(cx *Context, table *catalog.Item, given []int) (inputs []*expr.C
 	facts, err = run(cx, statement(cx), func(b *binder) {
 		b.depend(table.ID)
 		inputs = pick(rowOf(table), given)
-		row = b.completed(table, given, asExprs(inputs))
+		row = b.completed(table, given, expr.OfColumns(inputs))
 		for _, value := range row {
 			b.finishScalar(value, nowhere)
 		}

@@ -173,7 +173,7 @@ func (b *binder) finish(r *result) *plan.Query {
 
 // finishScalar is finished for an expression that is evaluated without a plan.
 func (b *binder) finishScalar(e expr.Expr, at ast.Node) expr.Expr {
-	if hasSubquery(e) {
+	if plan.HasSubquery(e) {
 		check(at, sqlerr.Unsupported("calling a function that runs a query from "+cmp.Or(b.level.clause.name, defaultClause)))
 	}
 	return b.finished(e)

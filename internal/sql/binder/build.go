@@ -74,19 +74,6 @@ func firstRead(match func(*expr.Column) bool, exprs ...expr.Expr) (found *expr.C
 	return found
 }
 
-func hasSubquery(e expr.Expr) bool {
-	return expr.Contains(e, func(e expr.Expr) bool { _, ok := e.(*plan.Subquery); return ok })
-}
-
-// simple reports whether repeating an expression costs and changes nothing.
-func simple(e expr.Expr) bool {
-	switch e.(type) {
-	case *expr.Column, *expr.Const, *expr.Param:
-		return true
-	}
-	return false
-}
-
 // sharing lets an expression use operands many times that are evaluated once.
 type sharing struct {
 	names  []*expr.Column
@@ -95,7 +82,7 @@ type sharing struct {
 
 // share gives a simple expression that stands for e within the body given to around.
 func (s *sharing) share(e expr.Expr) expr.Expr {
-	if simple(e) || isReadTime(e) {
+	if expr.IsLeaf(e) || isReadTime(e) {
 		return e
 	}
 	name := columnFor(e)
@@ -135,14 +122,6 @@ func copies(cols []*expr.Column) []*expr.Column {
 		fresh[i] = columnFor(col)
 	}
 	return fresh
-}
-
-func asExprs(cols []*expr.Column) []expr.Expr {
-	exprs := make([]expr.Expr, len(cols))
-	for i, col := range cols {
-		exprs[i] = col
-	}
-	return exprs
 }
 
 func setOf(cols []*expr.Column) map[*expr.Column]bool {

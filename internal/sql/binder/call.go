@@ -216,7 +216,7 @@ func (b *binder) coerceOpen(r *result, to *repr.Type) expr.Expr {
 // firstValue is an expression over the first row of a result, or NULL.
 func firstValue(r *result, value expr.Expr) expr.Expr {
 	if project, ok := r.node.(*plan.Project); ok && isUnit(project.Input) {
-		if i := slices.Index(asExprs(project.Cols), value); i >= 0 {
+		if i := slices.Index(expr.OfColumns(project.Cols), value); i >= 0 {
 			return project.Exprs[i]
 		}
 		return value

@@ -238,7 +238,7 @@ func (b *binder) hashedList(at ast.Node, left operand, items []expr.Expr) expr.E
 	equal := b.operator(at, "=", left.fields[0], columnFor(items[0]))
 	values := make([]expr.Expr, len(items))
 	for i, item := range items {
-		if values[i] = b.coerce(item, equal.Args[1].Type(), expr.Implicit, at); !equal.Func.Compares || !simple(values[i]) {
+		if values[i] = b.coerce(item, equal.Args[1].Type(), expr.Implicit, at); !equal.Func.Compares || !expr.IsLeaf(values[i]) {
 			return nil
 		}
 	}

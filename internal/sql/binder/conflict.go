@@ -84,7 +84,7 @@ func (b *binder) inferredKey(in *insertion) (positions []int) {
 		if key.Desc || key.Nulls != ast.NullsDefault {
 			fail(key, sqlerr.InvalidColumnReference, "ASC/DESC and NULLS FIRST/LAST are not allowed in ON CONFLICT clause")
 		}
-		positions = append(positions, slices.Index(asExprs(row), b.expr(key.Expr)))
+		positions = append(positions, slices.Index(expr.OfColumns(row), b.expr(key.Expr)))
 	}
 	// No index is partial, so each holds whatever rows the predicate selects.
 	if predicate := in.OnConflict.KeysWhere; predicate != nil {

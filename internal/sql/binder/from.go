@@ -205,13 +205,3 @@ func pick[T any](row []T, positions []int) []T {
 func uniqueKeys(item *catalog.Item) []catalog.Constraint {
 	return slices.DeleteFunc(slices.Clone(item.Constraints), func(c catalog.Constraint) bool { return !c.Identifies() })
 }
-
-// primaryKey is a relation's primary key, or nil.
-func primaryKey(item *catalog.Item) *catalog.Constraint {
-	for i, c := range item.Constraints {
-		if c.Kind == catalog.PrimaryKey {
-			return &item.Constraints[i]
-		}
-	}
-	return nil
-}

@@ -139,10 +139,10 @@ func (b *binder) addDependents(g *groups, reads []read) {
 		return i >= 0 && !slices.ContainsFunc(g.sets, func(set []int) bool { return !slices.Contains(set, i) })
 	}
 	for _, t := range b.level.all {
-		if t.item == nil || primaryKey(t.item) == nil {
+		if t.item == nil || t.item.PrimaryKey() == nil {
 			continue
 		}
-		key := primaryKey(t.item)
+		key := t.item.PrimaryKey()
 		covered := 0
 		for _, c := range t.columns {
 			if slices.Contains(key.Positions, c.position) && everywhere(c.value) {
@@ -200,7 +200,7 @@ func (b *binder) aggregated(node plan.Node, carried ordering, g *groups, list *s
 	r.from = nowhere
 	for _, a := range l.aggregates {
 		for _, direct := range a.Args[:a.Func.Aggregate.Direct] {
-			if !hasSubquery(direct) {
+			if !plan.HasSubquery(direct) {
 				r.rewrite(&direct)
 			}
 		}

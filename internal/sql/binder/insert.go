@@ -43,7 +43,7 @@ func (b *binder) insert(syntax *ast.Insert) *change {
 		// A TopK that runs once yields its rows in order, so serial numbers follow ORDER BY.
 		node = &plan.TopK{Input: node, Order: order.keys, Limit: integer(repr.Int8, math.MaxInt)}
 	}
-	row := computing(node, append(values, asExprs(withKeys(nil, order.keys))...)...)
+	row := computing(node, append(values, expr.OfColumns(withKeys(nil, order.keys))...)...)
 	c := &change{table: item, node: row, order: order, after: slices.Clip(row.Cols[:len(item.Columns)])}
 	if in.OnConflict != nil {
 		b.onConflict(in, c)
@@ -96,7 +96,7 @@ func (b *binder) insertedValues(in *insertion, v *ast.Values) (plan.Node, orderi
 func (b *binder) insertedRows(in *insertion, rows [][]expr.Expr) (plan.Node, ordering, []expr.Expr) {
 	cols := pick(rowOf(in.table), in.positions[:len(rows[0])])
 	node, order := listed(cols, rows, in.OnConflict != nil || in.Returning != nil)
-	return node, order, asExprs(cols)
+	return node, order, expr.OfColumns(cols)
 }
 
 func (b *binder) insertedRow(in *insertion, values []target) []expr.Expr {
@@ -146,7 +146,7 @@ func (b *binder) defaultOf(column *catalog.Column) (value expr.Expr) {
 		return b.coerce(next, column.Type, expr.Assignment, nowhere)
 	case column.Default != nil:
 		// Rows that say DEFAULT share one expression, unless it holds a plan.
-		if value = b.defaults[column]; value != nil && !hasSubquery(value) {
+		if value = b.defaults[column]; value != nil && !plan.HasSubquery(value) {
 			return value
 		}
 		b.expand(column.Default, nowhere, func(syntax ast.Node) { value = b.defaultValue(syntax.(ast.Expr), column) })

@@ -70,13 +70,13 @@ func (b *binder) mutation(with *withClause, c *change) *Mutation {
 		}
 		return indexes
 	}
-	m.Old, m.New = add(asExprs(c.before)...), add(asExprs(c.after)...)
+	m.Old, m.New = add(expr.OfColumns(c.before)...), add(expr.OfColumns(c.after)...)
 	if c.updates != nil {
-		m.HasOld, m.Proposed = add(c.updates)[0], add(asExprs(c.proposed)...)
+		m.HasOld, m.Proposed = add(c.updates)[0], add(expr.OfColumns(c.proposed)...)
 	}
 	var sorted []int
 	if (c.returning.width > 0 || c.arbiters != nil) && c.order.asked {
-		sorted = add(asExprs(withKeys(nil, c.order.keys))...)
+		sorted = add(expr.OfColumns(withKeys(nil, c.order.keys))...)
 	}
 	rows := computing(c.node, values...)
 	for i, index := range sorted {
@@ -149,7 +149,7 @@ func (s *search) rows(item *catalog.Item) plan.Node {
 		return filtered(s.get, s.where)
 	}
 	one := integer(repr.Int8, 1)
-	if key := primaryKey(item); key != nil {
+	if key := item.PrimaryKey(); key != nil {
 		matches := &plan.Join{Left: s.get, Right: s.other.node, On: conjuncts(s.where)}
 		return &plan.TopK{Input: matches, Keys: pick(s.get.Cols, key.Positions), Limit: one}
 	}

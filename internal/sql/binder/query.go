@@ -120,7 +120,7 @@ func (b *binder) limit(r *result, q *ast.Query) {
 			return nil
 		}
 		n := b.rowCount(e, name, name)
-		if hasSubquery(n) || expr.VolatilityOf(n) == expr.Volatile {
+		if plan.HasSubquery(n) || expr.VolatilityOf(n) == expr.Volatile {
 			return counts.column(n)
 		}
 		return n

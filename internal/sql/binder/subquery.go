@@ -37,7 +37,7 @@ func (b *binder) subquery(s *ast.Subquery) expr.Expr {
 		return b.spell(&plan.Subquery{Kind: plan.Scalar, Root: selected(r.node, r.cols)}, "scalar", s.Query)
 	}
 	b.subqueryNames[s] = "array"
-	collect := b.resolve(s, &builtin.Invocation{Name: "array_agg", Args: asExprs(r.cols)})
+	collect := b.resolve(s, &builtin.Invocation{Name: "array_agg", Args: expr.OfColumns(r.cols)})
 	collect.T = collect.T.WithTypmod(r.cols[0].T.Typmod())
 	x := extend(r.node)
 	call := plan.Aggregate{Func: collect.Func, Args: x.columns(collect.Args), Order: r.order.keys, Out: &expr.Column{Name: "array", T: collect.T}}
@@ -47,7 +47,7 @@ func (b *binder) subquery(s *ast.Subquery) expr.Expr {
 
 // rowSubquery is the only row of a result as a record, or NULL.
 func (b *binder) rowSubquery(r *result, s *ast.Subquery) expr.Expr {
-	row := b.pack(operand{fields: asExprs(r.cols), row: true})
+	row := b.pack(operand{fields: expr.OfColumns(r.cols), row: true})
 	return b.spell(&plan.Subquery{Kind: plan.Scalar, Root: computing(r.node, row)}, "row", s.Query)
 }
 
@@ -71,7 +71,7 @@ func (b *binder) quantifiedQuery(e *ast.QuantifiedQuery) expr.Expr {
 		}
 		s.Names = append(s.Names, columnFor(s.Args[i]))
 	}
-	names, cols := operand{fields: asExprs(s.Names), row: true}, operand{fields: asExprs(r.cols), row: true}
+	names, cols := operand{fields: expr.OfColumns(s.Names), row: true}, operand{fields: expr.OfColumns(r.cols), row: true}
 	if e.All && name == "<>" {
 		// As NOT IN, it has an equality to join on.
 		s.Test = b.infix(e, "=", names, cols)
@@ -102,7 +102,7 @@ func (b *binder) same(x, y expr.Expr) bool {
 	if expr.Equal(x, y) {
 		return true
 	}
-	if len(b.spellings) == 0 || !hasSubquery(y) {
+	if len(b.spellings) == 0 || !plan.HasSubquery(y) {
 		return false
 	}
 	asCall := func(e expr.Expr) expr.Expr {

@@ -59,7 +59,7 @@ func (b *binder) setReturning(f *ast.FuncCall, call *expr.Call) expr.Expr {
 		i, l.sets = len(l.sets), append(l.sets, s)
 	}
 	if cols := l.sets[i].Cols; len(cols) > 1 {
-		return arrays.Row(call.T, asExprs(cols))
+		return arrays.Row(call.T, expr.OfColumns(cols))
 	}
 	return l.sets[i].Cols[0]
 }
@@ -111,7 +111,7 @@ func flatMap(input plan.Node, calls []plan.TableCall) *plan.FlatMap {
 	x := extend(input)
 	for _, call := range calls {
 		for i, arg := range call.Args {
-			if hasSubquery(arg) {
+			if plan.HasSubquery(arg) {
 				call.Args[i] = x.column(arg)
 			}
 		}

@@ -3,6 +3,7 @@ package binder
 import (
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin/arrays"
+	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr"
 	"github.com/mzlite/mzlite/internal/repr/sqlerr"
 	"github.com/mzlite/mzlite/internal/sql/ast"
@@ -41,7 +42,7 @@ func (b *binder) expanding(e ast.Expr) (targets []*target) {
 		}
 		for i, f := range value.Type().Fields {
 			walk(value, func(expr.Expr) { b.grow(1) })
-			if i > 0 && hasSubquery(value) {
+			if i > 0 && plan.HasSubquery(value) {
 				// A plan cannot hold one subquery twice.
 				value = b.expr(selection.Expr)
 			}

@@ -116,7 +116,7 @@ func (b *binder) settle(e expr.Expr) expr.Expr {
 func (b *binder) coerce(e expr.Expr, to *repr.Type, context expr.Coercion, at ast.Node) expr.Expr {
 	converted, err := builtin.Coerce(e, to, context, b.origin.style)
 	check(at, err)
-	if literal, ok := e.(*expr.Const); ok && !simple(converted) {
+	if literal, ok := e.(*expr.Const); ok && !expr.IsLeaf(converted) {
 		b.noteUnstable(converted, at)
 		if expr.VolatilityOf(converted) == expr.Immutable {
 			if value, err := expr.Scalar(converted, &expr.Env{Style: b.origin.style}); err == nil {

@@ -162,7 +162,7 @@ func (b *binder) frameOffset(w *windowCall, bound ast.FrameBound, at ast.Node) (
 	default:
 		offset = b.rangeOffset(w.order[0].value.Type(), b.rowless(bound.Offset, unit, "window "+unit), leftmost{bound.Offset})
 	}
-	if hasSubquery(offset) || firstRead(func(*expr.Column) bool { return true }, offset) != nil {
+	if plan.HasSubquery(offset) || firstRead(func(*expr.Column) bool { return true }, offset) != nil {
 		check(bound, sqlerr.Unsupported("a subquery or an outer column in the offset of a window frame"))
 	}
 	return offset

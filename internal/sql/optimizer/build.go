@@ -133,7 +133,7 @@ func padded(n plan.Node, cols []*expr.Column) plan.Node {
 
 // renamed yields n's columns under other identities, by position.
 func renamed(n plan.Node, cols []*expr.Column) plan.Node {
-	return &plan.Project{Input: n, Cols: cols, Exprs: asExprs(n.Columns())}
+	return &plan.Project{Input: n, Cols: cols, Exprs: expr.OfColumns(n.Columns())}
 }
 
 func bigint(n int64) expr.Expr { return &expr.Const{Value: repr.IntDatum(n), T: repr.Int8} }

@@ -146,10 +146,6 @@ func mapEach[T, U any](items []T, f func(T) U) []U {
 	return out
 }
 
-func asExprs(cols []*expr.Column) []expr.Expr {
-	return mapEach(cols, func(col *expr.Column) expr.Expr { return col })
-}
-
 // twin is a new column like col.
 func twin(col *expr.Column) *expr.Column { return &expr.Column{Name: col.Name, T: col.T} }
 

@@ -18,7 +18,7 @@ func (o *optimizer) decorrelate(n plan.Node) plan.Node {
 		o.remember(n)
 	}
 	n = overInputs(n, o.decorrelate)
-	if !slices.ContainsFunc(plan.Exprs(n), hasSubquery) {
+	if !slices.ContainsFunc(plan.Exprs(n), plan.HasSubquery) {
 		return n
 	}
 	switch n := n.(type) {
@@ -36,7 +36,7 @@ func (o *optimizer) decorrelate(n plan.Node) plan.Node {
 // lowerFilter applies the plain conditions first, and then each of the others
 // to the rows that are left.
 func (o *optimizer) lowerFilter(input plan.Node, conds []expr.Expr) plan.Node {
-	nested, plain := partition(conds, hasSubquery)
+	nested, plain := partition(conds, plan.HasSubquery)
 	l := &lowering{o: o, input: filter(input, plain...)}
 	for _, cond := range nested {
 		l.require(cond)
@@ -50,7 +50,7 @@ func (o *optimizer) lowerValues(v *plan.Values) plan.Node {
 	var run *plan.Values
 	for _, row := range v.Rows {
 		switch {
-		case slices.ContainsFunc(row, hasSubquery):
+		case slices.ContainsFunc(row, plan.HasSubquery):
 			run = nil
 			p := &plan.Project{Input: plan.Unit(), Cols: mapEach(v.Cols, twin), Exprs: row}
 			union.Branches = append(union.Branches, o.decorrelate(p))
@@ -65,7 +65,7 @@ func (o *optimizer) lowerValues(v *plan.Values) plan.Node {
 }
 
 func (o *optimizer) decorrelateJoin(j *plan.Join) plan.Node {
-	nested := slices.ContainsFunc(j.On, hasSubquery)
+	nested := slices.ContainsFunc(j.On, plan.HasSubquery)
 	if nested && j.Kind == plan.Full {
 		return o.decorrelate(o.splitFullJoin(j))
 	}
@@ -80,7 +80,7 @@ func (o *optimizer) decorrelateJoin(j *plan.Join) plan.Node {
 	// What reads the right side alone is done to it once, not for each left row.
 	own, shared := partition(j.On, func(cond expr.Expr) bool { return setOf(d.right.Columns()).covers(cond) && !isVolatile(cond) })
 	d.right = o.lowerFilter(d.right, own)
-	if !j.Lateral && !slices.ContainsFunc(shared, hasSubquery) {
+	if !j.Lateral && !slices.ContainsFunc(shared, plan.HasSubquery) {
 		return join(j.Kind, d.left, d.right, shared...)
 	}
 	if !j.Lateral && planIsVolatile(d.right) {

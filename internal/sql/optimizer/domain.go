@@ -152,7 +152,7 @@ func (d *domain) pushInto(n plan.Node) (plan.Node, []*expr.Column) {
 	switch pushed := withInput(renamingOf(d.outer, labels).node(n), input).(type) {
 	case *plan.Project:
 		_, hidden := partition(labels, setOf(pushed.Cols).has)
-		pushed.Cols, pushed.Exprs = slices.Concat(pushed.Cols, hidden), slices.Concat(pushed.Exprs, asExprs(hidden))
+		pushed.Cols, pushed.Exprs = slices.Concat(pushed.Cols, hidden), slices.Concat(pushed.Exprs, expr.OfColumns(hidden))
 		return pushed, labels
 	case *plan.TopK:
 		pushed.Keys, pushed.Identical = slices.Concat(labels, pushed.Keys), pushed.Identical+len(labels)

@@ -9,13 +9,6 @@ import (
 	"github.com/mzlite/mzlite/internal/repr"
 )
 
-func isSubquery(e expr.Expr) bool {
-	_, ok := e.(*plan.Subquery)
-	return ok
-}
-
-func hasSubquery(e expr.Expr) bool { return expr.Contains(e, isSubquery) }
-
 // isVolatile reports whether two evaluations of e may differ.
 func isVolatile(e expr.Expr) bool {
 	return expr.Contains(e, func(e expr.Expr) bool {

@@ -7,6 +7,7 @@ import (
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin"
 	"github.com/mzlite/mzlite/internal/expr/builtin/datetime"
+	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr"
 )
 
@@ -30,7 +31,7 @@ func (o *optimizer) foldTop(e expr.Expr) expr.Expr {
 	case *expr.Coalesce:
 		return foldCoalesce(e)
 	case *expr.With:
-		if isLeaf(bare(e.Value)) && !hasSubquery(e.Body) {
+		if expr.IsLeaf(bare(e.Value)) && !plan.HasSubquery(e.Body) {
 			return o.fold(substitution{e.Name: e.Value}.apply(e.Body))
 		}
 	}

@@ -43,7 +43,7 @@ func (h *hoister) hoist(n plan.Node) (plan.Node, []expr.Expr, bool) {
 	switch n := n.(type) {
 	case *plan.Project:
 		_, hidden := partition(setOf(input.Columns()).among(columnsRead(conds...)), setOf(n.Cols).has)
-		p := &plan.Project{Input: input, Cols: slices.Concat(n.Cols, hidden), Exprs: slices.Concat(n.Exprs, asExprs(hidden))}
+		p := &plan.Project{Input: input, Cols: slices.Concat(n.Cols, hidden), Exprs: slices.Concat(n.Exprs, expr.OfColumns(hidden))}
 		return p, conds, !nodeCanFail(n)
 	case *plan.FlatMap:
 		return withInput(n, input), conds, !nodeCanFail(n)

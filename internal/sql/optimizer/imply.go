@@ -61,7 +61,7 @@ func testedColumn(cond expr.Expr) *expr.Column {
 	if col, c, ok := asBound(cond); ok && !canFail(c.right) {
 		return col
 	}
-	if args := callOf(cond, builtin.NameInList); args != nil && every(args[1:], isLeaf) {
+	if args := callOf(cond, builtin.NameInList); args != nil && every(args[1:], expr.IsLeaf) {
 		return bareColumn(args[0])
 	}
 	if branches := disjuncts(cond); len(branches) > 1 {

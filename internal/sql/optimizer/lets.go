@@ -1,6 +1,9 @@
 package optimizer
 
-import "github.com/mzlite/mzlite/internal/expr/plan"
+import (
+	"github.com/mzlite/mzlite/internal/expr"
+	"github.com/mzlite/mzlite/internal/expr/plan"
+)
 
 // inlineLets replaces the reads of a Let by its value, if there is only one or
 // the value is cheap, so that conditions and indexes can reach it.
@@ -44,11 +47,11 @@ func isCheap(n plan.Node) bool {
 	case *plan.Get, *plan.Ref:
 		return true
 	case *plan.Values:
-		return len(n.Rows) <= maxCheapValues && every(plan.Exprs(n), isLeaf)
+		return len(n.Rows) <= maxCheapValues && every(plan.Exprs(n), expr.IsLeaf)
 	case *plan.Filter:
 		return !nodeIsVolatile(n) && isCheap(n.Input)
 	case *plan.Project:
-		return every(n.Exprs, isLeaf) && isCheap(n.Input)
+		return every(n.Exprs, expr.IsLeaf) && isCheap(n.Input)
 	}
 	return false
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mzlite/mzlite/internal/expr"
 	"github.com/mzlite/mzlite/internal/expr/builtin"
+	"github.com/mzlite/mzlite/internal/expr/plan"
 	"github.com/mzlite/mzlite/internal/repr"
 )
 
@@ -44,14 +45,6 @@ func bareColumn(e expr.Expr) *expr.Column {
 	return col
 }
 
-func isLeaf(e expr.Expr) bool {
-	switch e.(type) {
-	case *expr.Column, *expr.Const, *expr.Param:
-		return true
-	}
-	return false
-}
-
 func isConst(e expr.Expr) bool {
 	_, ok := e.(*expr.Const)
 	return ok
@@ -72,7 +65,7 @@ func isBool(e expr.Expr, value bool) bool {
 func neverHolds(cond expr.Expr) bool { return isConst(cond) && !isBool(cond, true) }
 
 // isFixed reports whether e has one value throughout a run of the plan.
-func isFixed(e expr.Expr) bool { return !hasSubquery(e) && readsNothing(e) && !isVolatile(e) }
+func isFixed(e expr.Expr) bool { return !plan.HasSubquery(e) && readsNothing(e) && !isVolatile(e) }
 
 // comparison is left op right, where op agrees with the order of keys.
 type comparison struct {

@@ -132,14 +132,14 @@ func (o *optimizer) optimize(root plan.Node) plan.Node {
 func isLiteral(n plan.Node) bool {
 	values, ok := n.(*plan.Values)
 	return ok && !slices.ContainsFunc(values.Rows, func(row []expr.Expr) bool {
-		return slices.ContainsFunc(row, func(e expr.Expr) bool { return !isLeaf(e) })
+		return slices.ContainsFunc(row, func(e expr.Expr) bool { return !expr.IsLeaf(e) })
 	})
 }
 
 // isSimple reports whether a plan is a chain of nodes with no subquery, which needs fewer passes.
 func isSimple(root plan.Node) bool {
 	return !plan.Contains(root, func(n plan.Node) bool {
-		return len(n.Inputs()) > 1 || !isLiteral(n) && slices.ContainsFunc(plan.Exprs(n), hasSubquery)
+		return len(n.Inputs()) > 1 || !isLiteral(n) && slices.ContainsFunc(plan.Exprs(n), plan.HasSubquery)
 	})
 }
 

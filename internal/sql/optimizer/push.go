@@ -64,7 +64,7 @@ func (o *optimizer) push(n plan.Node, conds []expr.Expr) plan.Node {
 // mobileOver tells the conditions on n that push may move.
 func mobileOver(n plan.Node) func(expr.Expr) bool {
 	cols := setOf(n.Columns())
-	return func(cond expr.Expr) bool { return !hasSubquery(cond) && cols.covers(cond) && !isVolatile(cond) }
+	return func(cond expr.Expr) bool { return !plan.HasSubquery(cond) && cols.covers(cond) && !isVolatile(cond) }
 }
 
 // pushPast sends some conditions to the input of n, and keeps others above it.
@@ -98,7 +98,7 @@ func (o *optimizer) pushProject(p *plan.Project, conds []expr.Expr) plan.Node {
 	var below, above []expr.Expr
 	definitions, mobile := substituting(p.Cols, p.Exprs), mobileOver(p.Input)
 	for _, cond := range conds {
-		renames := every(columnsRead(cond), func(col *expr.Column) bool { return isLeaf(definitions[col]) })
+		renames := every(columnsRead(cond), func(col *expr.Column) bool { return expr.IsLeaf(definitions[col]) })
 		if inlined := definitions.apply(cond); (renames || isSmall(inlined)) && mobile(inlined) {
 			below = append(below, inlined)
 		} else {

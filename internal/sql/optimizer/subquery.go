@@ -33,7 +33,7 @@ func (p place) within(cond expr.Expr) expr.Expr {
 }
 
 func (l *lowering) lower(e expr.Expr, at place) expr.Expr {
-	if !hasSubquery(e) {
+	if !plan.HasSubquery(e) {
 		return e
 	}
 	switch e := e.(type) {
@@ -76,7 +76,7 @@ func (l *lowering) bind(e, guard expr.Expr) *expr.Column {
 // The guards of their subqueries repeat it, so a volatile one is bound.
 func (l *lowering) decider(e expr.Expr, later []expr.Expr, at place) expr.Expr {
 	e = l.lower(e, at)
-	if isVolatile(e) && slices.ContainsFunc(later, hasSubquery) {
+	if isVolatile(e) && slices.ContainsFunc(later, plan.HasSubquery) {
 		return l.bind(e, at.guard)
 	}
 	return e
@@ -127,7 +127,7 @@ func (l *lowering) prepare(e *plan.Subquery, at place) subquery {
 		s.value = e.Root.Columns()[0]
 	case plan.Any:
 		args := mapEach(e.Args, func(arg expr.Expr) expr.Expr {
-			if arg = l.lower(arg, place{guard: at.guard}); isLeaf(bare(arg)) {
+			if arg = l.lower(arg, place{guard: at.guard}); expr.IsLeaf(bare(arg)) {
 				return arg
 			}
 			return l.bind(arg, at.guard)

@@ -143,7 +143,7 @@ func canMerge(above, below *plan.Project) bool {
 		})
 	}
 	for i, e := range below.Exprs {
-		if n := uses[below.Cols[i]]; isVolatile(e) || n > 1 && !isLeaf(bare(e)) || n > 0 && !isSmall(e) {
+		if n := uses[below.Cols[i]]; isVolatile(e) || n > 1 && !expr.IsLeaf(bare(e)) || n > 0 && !isSmall(e) {
 			return false
 		}
 	}
@@ -163,7 +163,7 @@ func (t *tidier) union(u *plan.Union) plan.Node {
 	case 0:
 		return empty(u)
 	case 1:
-		return t.project(&plan.Project{Input: branches[0], Cols: u.Cols, Exprs: asExprs(branches[0].Columns())})
+		return t.project(&plan.Project{Input: branches[0], Cols: u.Cols, Exprs: expr.OfColumns(branches[0].Columns())})
 	}
 	return &plan.Union{Cols: u.Cols, Branches: branches}
 }

@@ -25,8 +25,3 @@ func eachRow(row rowFunc) expr.Implementation { return expr.Stateless(expr.EachR
 func function(name string, result *repr.Type, eval expr.Implementation, args ...*repr.Type) *expr.Func {
 	return &expr.Func{Name: name, Args: args, Result: result, Eval: eval}
 }
-
-func takingNulls(f *expr.Func) *expr.Func {
-	f.TakesNulls = true
-	return f
-}

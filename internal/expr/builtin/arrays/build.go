@@ -11,9 +11,9 @@ import (
 func builders() []*expr.Func {
 	array, element := repr.AnyCompatibleArray, repr.AnyCompatible
 	funcs := []*expr.Func{
-		takingNulls(function("array_append", array, extend(0, 1), array, element)).Described("Adds an element at the end."),
-		takingNulls(function("array_prepend", array, extend(1, 0), element, array)).Described("Adds an element at the start."),
-		takingNulls(function("array_cat", array, eachRow(concat), array, array)).Described("Joins two arrays."),
+		expr.TakingNulls(function("array_append", array, extend(0, 1), array, element)).Described("Adds an element at the end."),
+		expr.TakingNulls(function("array_prepend", array, extend(1, 0), element, array)).Described("Adds an element at the start."),
+		expr.TakingNulls(function("array_cat", array, eachRow(concat), array, array)).Described("Joins two arrays."),
 	}
 	for _, f := range funcs {
 		operator := *f
@@ -21,14 +21,14 @@ func builders() []*expr.Func {
 		funcs = append(funcs, operator.AsOperator())
 	}
 	return append(funcs,
-		takingNulls(function("array_fill", repr.AnyArray, fill, repr.AnyElement, intArray)).
+		expr.TakingNulls(function("array_fill", repr.AnyArray, fill, repr.AnyElement, intArray)).
 			Described("An array of one value, with dimensions of the given lengths."),
-		takingNulls(function("array_fill", repr.AnyArray, fill, repr.AnyElement, intArray, intArray)).
+		expr.TakingNulls(function("array_fill", repr.AnyArray, fill, repr.AnyElement, intArray, intArray)).
 			Described("An array of one value, with dimensions of the given lengths and lower bounds."),
 		function("trim_array", repr.AnyArray, eachRow(trim), repr.AnyArray, repr.Int4).Described("Removes the last n elements."),
 		function("array_to_string", repr.Text, join, repr.AnyArray, repr.Text).Is(expr.Styled).
 			Described("Joins the elements that are not NULL with a separator."),
-		takingNulls(function("array_to_string", repr.Text, join, repr.AnyArray, repr.Text, repr.Text)).Is(expr.Styled).
+		expr.TakingNulls(function("array_to_string", repr.Text, join, repr.AnyArray, repr.Text, repr.Text)).Is(expr.Styled).
 			Described("Joins the elements with a separator, writing the third argument for a NULL."),
 	)
 }

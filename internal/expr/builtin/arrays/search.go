@@ -15,15 +15,15 @@ func searches() []*expr.Func {
 			Described("Whether every element of the first array is in the second."),
 		setTest("&&", func(s *searcher, a, b repr.Cells) bool { return s.some(a, b, true) }).
 			Described("Whether the arrays have an element in common."),
-		takingNulls(searching("array_position", repr.Int4, (*searcher).position, array, element)).
+		expr.TakingNulls(searching("array_position", repr.Int4, (*searcher).position, array, element)).
 			Described("The subscript of the first element that is not distinct from a value."),
-		takingNulls(searching("array_position", repr.Int4, (*searcher).position, array, element, repr.Int4)).
+		expr.TakingNulls(searching("array_position", repr.Int4, (*searcher).position, array, element, repr.Int4)).
 			Described("The subscript of the first element, from a given one on, that is not distinct from a value."),
-		takingNulls(searching("array_positions", intArray, (*searcher).positions, array, element)).
+		expr.TakingNulls(searching("array_positions", intArray, (*searcher).positions, array, element)).
 			Described("The subscripts of the elements that are not distinct from a value."),
-		takingNulls(searching("array_remove", array, (*searcher).remove, array, element)).
+		expr.TakingNulls(searching("array_remove", array, (*searcher).remove, array, element)).
 			Described("Removes the elements that are not distinct from a value."),
-		takingNulls(searching("array_replace", array, (*searcher).replace, array, element, element)).
+		expr.TakingNulls(searching("array_replace", array, (*searcher).replace, array, element, element)).
 			Described("Replaces the elements that are not distinct from the second argument with the third."),
 	}
 }

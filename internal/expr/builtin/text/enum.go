@@ -16,7 +16,7 @@ func enumFuncs() []*expr.Func {
 		declare("enum_range", repr.AnyArray, enumRange, enum, enum).Described("The values from one to another. NULL is no bound."),
 	}
 	for _, f := range funcs {
-		takingNulls(f).Is(expr.Stable)
+		expr.TakingNulls(f).Is(expr.Stable)
 	}
 	return funcs
 }

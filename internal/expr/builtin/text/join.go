@@ -14,7 +14,7 @@ func joiners() []*expr.Func {
 	text := repr.Text
 	variadic := func(f *expr.Func) *expr.Func {
 		f.Variadic = true
-		return takingNulls(f)
+		return expr.TakingNulls(f)
 	}
 	funcs := []*expr.Func{
 		printing("||", printer.concatenate, text, repr.AnyNonArray).AsOperator(),
@@ -22,7 +22,7 @@ func joiners() []*expr.Func {
 		variadic(printing("concat", printer.concat, repr.Any)).Described("Joins the text of the arguments that are not NULL."),
 		variadic(printing("concat_ws", printer.concatWithSeparator, text, repr.Any)).
 			Described("Joins the text of the later arguments that are not NULL, with the first between them."),
-		takingNulls(printing("format", printer.format, text)).
+		expr.TakingNulls(printing("format", printer.format, text)).
 			Described("Fills in a template: %s for text, %I for an identifier and %L for a literal, with n$ and a width."),
 		variadic(printing("format", printer.format, text, repr.Any)),
 		building("quote_ident", text, func(dst []byte, r row) ([]byte, error) {
@@ -32,7 +32,7 @@ func joiners() []*expr.Func {
 	for _, t := range []*repr.Type{text, repr.AnyElement} {
 		funcs = append(funcs,
 			printing("quote_literal", printer.quote, t).Described("A value's text as an SQL string constant."),
-			takingNulls(printing("quote_nullable", printer.quote, t)).Described("As quote_literal, but NULL gives the word NULL."),
+			expr.TakingNulls(printing("quote_nullable", printer.quote, t)).Described("As quote_literal, but NULL gives the word NULL."),
 		)
 	}
 	return funcs

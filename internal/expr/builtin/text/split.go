@@ -20,9 +20,9 @@ func splitters() []*expr.Func {
 	return slices.Concat(
 		[]*expr.Func{building("split_part", text, splitPart, text, text, repr.Int4).
 			Described("The nth field between delimiters. A negative n counts from the end.")},
-		optional(2, takingNulls(listingAsArray("string_to_array", open, text, text, text)).
+		optional(2, expr.TakingNulls(listingAsArray("string_to_array", open, text, text, text)).
 			Described("Splits a string at a delimiter, or at each character for NULL. Fields equal to the third string are NULL.")),
-		optional(2, takingNulls(listingAsRows("string_to_table", text, open, text, text, text)).
+		optional(2, expr.TakingNulls(listingAsRows("string_to_table", text, open, text, text, text)).
 			Described("The fields of string_to_array, as rows.")),
 	)
 }

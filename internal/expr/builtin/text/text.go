@@ -101,11 +101,6 @@ func total(f *expr.Func) *expr.Func {
 	return f
 }
 
-func takingNulls(f *expr.Func) *expr.Func {
-	f.TakesNulls = true
-	return f
-}
-
 func invalidParameter(format string, args ...any) *sqlerr.Error {
 	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
 }
